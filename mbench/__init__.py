@@ -1,0 +1,51 @@
+"""Measure how closely language models match human moral judgements and brain responses."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mbench.core.assemblies import make_activations, make_responses
+    from mbench.core.contracts import (
+        Benchmark,
+        Dataset,
+        Extraction,
+        Metric,
+        Model,
+        hookimpl,
+    )
+    from mbench.core.errors import MbenchError
+    from mbench.core.netcdf import load_assembly, save_assembly
+    from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
+    from mbench.core.score import Score
+    from mbench.core.sources import Source
+    from mbench.workflows.score import score
+
+_HOMES = {
+    "Benchmark": "core.contracts",
+    "Dataset": "core.contracts",
+    "Extraction": "core.contracts",
+    "MbenchError": "core.errors",
+    "Metric": "core.contracts",
+    "Model": "core.contracts",
+    "ResponseBenchmark": "core.response_benchmark",
+    "ResponseOptions": "core.response_benchmark",
+    "Score": "core.score",
+    "Source": "core.sources",
+    "hookimpl": "core.contracts",
+    "load_assembly": "core.netcdf",
+    "make_activations": "core.assemblies",
+    "make_responses": "core.assemblies",
+    "save_assembly": "core.netcdf",
+    "score": "workflows.score",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mbench' has no attribute {name!r}")
+    return getattr(import_module(f"mbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from mbench.cli import main
+
+main(prog_name="mbench")

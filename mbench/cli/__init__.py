@@ -1,0 +1,23 @@
+"""The command line: one thin module a command."""
+
+import click
+
+from mbench.cli.cache import cache
+from mbench.cli.data import data
+from mbench.cli.failures import Group
+from mbench.cli.listing import list_
+from mbench.cli.score import score
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="moral-brain-bench", prog_name="mbench")
+def main() -> None:
+    """Measure how closely language models match human moral judgements and brain responses.
+
+    \b
+    Try:  mbench score --model bert-base-cased --benchmark demo.tom
+    """
+
+
+for command in (score, list_, data, cache):
+    main.add_command(command)

@@ -1,0 +1,70 @@
+"""mbench data"""
+
+import json
+from pathlib import Path
+
+import click
+
+from mbench.cli import shared
+from mbench.cli.failures import Group
+
+names_argument = click.argument("benchmarks", nargs=-1)
+benchmark_option = click.option("--benchmark", "-b", "more", multiple=True, help="As an argument.")
+
+
+@click.group(cls=Group)
+def data() -> None:
+    """Download and check the benchmarks' source files."""
+
+
+@data.command()
+@names_argument
+@benchmark_option
+@click.option("--model", "-m", "models", multiple=True, help="Download this model too.")
+@shared.plugin_options
+def fetch(
+    benchmarks: tuple[str, ...], more: tuple[str, ...], models: tuple[str, ...], options: dict[str, str]
+) -> None:
+    """Download what BENCHMARKS need (default: all), for use without a connection."""
+    from mbench.workflows.data import fetch_benchmarks, fetch_model
+
+    if benchmarks or more or not models:
+        for name, n_files in fetch_benchmarks(benchmarks + more, options):
+            click.echo(f"{name}: {n_files} files ready")
+    for model in models:
+        fetch_model(model, options)
+        click.echo(f"{model}: ready")
+
+
+@data.command()
+@names_argument
+@benchmark_option
+@shared.plugin_options
+@shared.as_json
+def status(
+    benchmarks: tuple[str, ...], more: tuple[str, ...], options: dict[str, str], as_json: bool
+) -> None:
+    """Show which files are present, missing or damaged. With BENCHMARKS, list each one."""
+    from mbench.workflows.data import data_status
+
+    for report in data_status(benchmarks + more, options):
+        if as_json:
+            click.echo(json.dumps(report))
+            continue
+        counts = [f"{len(report[state])} {state}" for state in ("missing", "damaged") if report[state]]
+        click.echo(", ".join([f"{report['benchmark']:22} {report['present']} present", *counts]))
+        for file in report["damaged"]:
+            click.echo(f"  damaged  {file['found_at']}")
+        for file in report["missing"] if benchmarks or more else []:
+            click.echo(f"  missing  {file['path']}  from {file['origin']}")
+
+
+@data.command()
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
+def regions(output: Path | None) -> None:
+    """Rebuild the table of region weights from the NeuroSynth literature."""
+    from mbench.neuro.literature import region_table
+
+    table = region_table().to_csv(float_format="%.6g", lineterminator="\n")
+    with click.open_file(str(output or "-"), "w", atomic=bool(output)) as file:
+        file.write(table)

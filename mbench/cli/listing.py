@@ -1,0 +1,29 @@
+"""mbench list"""
+
+import json
+
+import click
+
+from mbench.cli import shared
+from mbench.cli.failures import Command
+
+SECTIONS = ("models", "benchmarks", "metrics", "plugins")
+
+
+@click.command("list", cls=Command)
+@click.argument("section", type=click.Choice(SECTIONS), required=False)
+@shared.as_json
+def list_(section: str | None, as_json: bool) -> None:
+    """Show the models, benchmarks, metrics and plugins that are installed."""
+    from mbench.workflows.catalogue import catalogue
+
+    for count, name in enumerate([section] if section else SECTIONS):
+        items = catalogue(name.removesuffix("s"))
+        if as_json:
+            for item in items:
+                click.echo(json.dumps(item))
+            continue
+        click.secho(("\n" if count else "") + name.capitalize(), bold=True)
+        width = max((len(item["name"]) for item in items), default=0)
+        for item in items:
+            click.echo(f"  {item['name']:{width}}  {item['description']}")

@@ -1,0 +1,1 @@
+"""Contracts, assemblies, protocols and stores. Nothing here imports torch."""

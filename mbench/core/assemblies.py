@@ -1,0 +1,159 @@
+"""Assemblies: plain DataArrays with flat coordinates, aligned by id."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from mbench.core.errors import MbenchError, listing
+
+IDENTIFYING = ("stimulus_id", "stimulus", "group", "subject", "neuroid_id")
+MAX_TEXT_CHARACTERS = 100_000
+
+
+def make_responses(
+    values: ArrayLike,
+    presentations: Mapping[str, Any] | pd.DataFrame,
+    neuroids: Mapping[str, Any] | pd.DataFrame,
+) -> xr.DataArray:
+    """An assembly of (presentation, neuroid), from a table of coordinates for each."""
+    coords = _coords("presentation", presentations) | _coords("neuroid", neuroids)
+    return normalise(xr.DataArray(values, coords, ("presentation", "neuroid")))
+
+
+def make_labels(labels: ArrayLike, presentations: Mapping[str, Any] | pd.DataFrame) -> xr.DataArray:
+    return normalise(xr.DataArray(labels, _coords("presentation", presentations), "presentation"))
+
+
+def make_activations(
+    values: Any, stimuli: xr.DataArray, layers: Iterable[object] | None = None, **attrs: Any
+) -> xr.DataArray:
+    """A float32 assembly from an array or tensor of (layer, presentation, neuroid)."""
+    if hasattr(values, "detach"):  # NumPy has no bfloat16, so a tensor converts itself
+        values = values.detach().cpu().float().numpy()
+    values = np.asarray(values, dtype=np.float32)
+    if values.ndim != 3 or values.shape[1] != stimuli.sizes["presentation"]:
+        raise MbenchError(
+            f"Activations have the shape {values.shape}; expected (layers, "
+            f"{stimuli.sizes['presentation']} stimuli, features)."
+        )
+    names = [str(layer) for layer in (range(len(values)) if layers is None else layers)]
+    coords = {"layer": names, **_coords("presentation", presentations_of(stimuli))}
+    return xr.DataArray(values, coords, ("layer", "presentation", "neuroid"), attrs=attrs)
+
+
+def flatten(assembly: xr.DataArray) -> xr.DataArray:
+    """A plain DataArray in which the levels of any MultiIndex are ordinary coordinates."""
+    plain = xr.DataArray(assembly)
+    stacked = [dim for dim in plain.dims if isinstance(plain.indexes.get(dim), pd.MultiIndex)]
+    return plain.reset_index(stacked)
+
+
+def normalise(assembly: xr.DataArray) -> xr.DataArray:
+    """A checked target whose ids, texts and groups are strings. Ids and groups default to texts."""
+    assembly = flatten(assembly)
+    if "stimulus" not in assembly.coords or assembly["stimulus"].dims != ("presentation",):
+        raise MbenchError("The data has no coordinate `stimulus` (the text) on `presentation`.")
+    if assembly.size == 0:
+        raise MbenchError("The data is empty: it needs stimuli and at least one target.")
+    for name in IDENTIFYING:
+        if name in assembly.coords and assembly[name].ndim == 1:
+            assembly = assembly.assign_coords({name: _as_strings(assembly[name])})
+        else:
+            assembly = assembly.drop_vars(name, errors="ignore")
+    absent = [name for name in ("stimulus_id", "group") if name not in assembly.coords]
+    assembly = assembly.assign_coords(dict.fromkeys(absent, assembly["stimulus"].variable))
+    _check_stimuli(presentations_of(assembly))
+    return _with_neuroid_ids(assembly) if "neuroid" in assembly.dims else assembly
+
+
+def presentations_of(assembly: xr.DataArray) -> pd.DataFrame:
+    along = {k: v.values for k, v in assembly.coords.items() if v.dims == ("presentation",)}
+    return pd.DataFrame(along)
+
+
+def stimuli_of(assembly: xr.DataArray) -> xr.DataArray:
+    """Each stimulus once, sorted by id, with every coordinate that has one value a stimulus."""
+    table = presentations_of(assembly)
+    steady = table.groupby("stimulus_id").nunique(dropna=False).max() <= 1
+    table = table.drop(columns=steady.index[~steady]).drop_duplicates("stimulus_id")
+    table = table.sort_values("stimulus_id")
+    texts = table["stimulus"].to_numpy(object)
+    return xr.DataArray(texts, _coords("presentation", table), "presentation")
+
+
+def align(source: xr.DataArray, target: xr.DataArray) -> xr.DataArray:
+    """The rows of `source` in the order of the ids of `target`."""
+    if "stimulus_id" not in source.coords:
+        raise MbenchError("The model's output has no `stimulus_id`; use mbench.make_activations.")
+    ids, wanted = pd.Index(source["stimulus_id"].values).astype(str), target["stimulus_id"].values
+    if ids.has_duplicates:
+        raise MbenchError(f"The model's output repeats the ids {listing(ids[ids.duplicated()])}.")
+    rows = ids.get_indexer(wanted)
+    if (rows < 0).any():
+        raise MbenchError(f"The model's output lacks the ids {listing(wanted[rows < 0])}.")
+    if not np.array_equal(rows, np.arange(len(ids))):
+        source = source.isel(presentation=rows)
+    if "stimulus" in source.coords:
+        differs = source["stimulus"].values != target["stimulus"].values
+        if differs.any():
+            raise MbenchError(
+                f"Model and benchmark have different texts for the ids {listing(wanted[differs])}."
+            )
+    return source
+
+
+def layer_positions(available: Sequence[str], wanted: Sequence[str] | None) -> list[int]:
+    """Where the wanted layers are, in the model's order."""
+    names = {available[-1] if name == "last" else name for name in wanted or available}
+    if unknown := sorted(names - set(available)):
+        raise MbenchError(
+            f"The model has no layer {listing(unknown)}. Its layers are {listing(available, 50)}."
+        )
+    return [position for position, name in enumerate(available) if name in names]
+
+
+def _coords(dim: str, table: Mapping[str, Any] | pd.DataFrame) -> dict[str, Any]:
+    return {str(name): (dim, pd.Series(column).to_numpy()) for name, column in table.items()}
+
+
+def _as_strings(coord: xr.DataArray) -> xr.Variable:
+    strings = [
+        "" if pd.isna(value) else value.decode() if isinstance(value, bytes) else str(value)
+        for value in coord.values
+    ]
+    if blank := [row for row, string in enumerate(strings, 1) if not string.strip()]:
+        raise MbenchError(f"`{coord.name}` is empty for {coord.dims[0]} {listing(blank)}.")
+    return xr.Variable(coord.dims, np.array(strings, dtype=object))
+
+
+def _check_stimuli(table: pd.DataFrame) -> None:
+    for column, what in (("stimulus", "text"), ("group", "group")):
+        counts = table.groupby("stimulus_id")[column].nunique()
+        if (counts > 1).any():
+            raise MbenchError(
+                f"These stimuli have more than one {what}: {listing(counts.index[counts > 1])}. "
+                f"Give each stimulus id one {what}."
+            )
+    if (longest := table["stimulus"].str.len().max()) > MAX_TEXT_CHARACTERS:
+        raise MbenchError(
+            f"A text has {longest:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. "
+            "Split it into several stimuli."
+        )
+
+
+def _with_neuroid_ids(assembly: xr.DataArray) -> xr.DataArray:
+    if "neuroid_id" not in assembly.coords:
+        assembly = assembly.assign_coords(neuroid_id=_as_strings(assembly["neuroid"]))
+    ids = pd.Index(assembly["neuroid_id"].values)
+    if ids.has_duplicates:
+        raise MbenchError(f"Targets need distinct ids, but {listing(ids[ids.duplicated()])} repeat.")
+    if "weight" in assembly.coords:
+        weights = assembly["weight"].values
+        numeric = assembly["weight"].dims == ("neuroid",) and weights.dtype.kind in "biuf"
+        if not (numeric and np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
+            raise MbenchError("`weight` needs a number of 0 or more a neuroid, and not all 0.")
+    return assembly.transpose("presentation", "neuroid")

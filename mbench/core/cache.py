@@ -1,0 +1,64 @@
+"""The cache: everything in it is named by a digest and can be made again."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
+
+from mbench.core.files import WriteError, atomic_file
+from mbench.core.paths import cache_dir
+
+if TYPE_CHECKING:
+    import numpy as np
+
+SECTIONS = ("activations", "downloads", "digests")
+log = logging.getLogger(__name__)
+
+
+def load_array(key: str) -> tuple[np.ndarray, dict[str, Any]] | None:
+    """Cached values with their description, unless they are absent or fail their checksum."""
+    import numpy as np
+
+    try:
+        with _array_path(key).open("rb") as file, np.load(file) as entry:
+            return entry["values"], json.loads(entry["about"].item())
+    except (OSError, EOFError, ValueError, KeyError, BadZipFile):
+        return None
+
+
+def save_array(key: str, values: np.ndarray, about: dict[str, Any]) -> None:
+    import numpy as np
+
+    try:
+        with atomic_file(_array_path(key)) as file:
+            np.savez(file, values=values, about=json.dumps(about))
+    except WriteError as error:
+        log.warning("The activations were not cached. %s", error)
+
+
+def entries(section: str) -> list[Path]:
+    """Only what mbench wrote, in case the folder holds other files too."""
+    paths = (cache_dir() / section).glob("*")
+    return [path for path in paths if re.match(r"[0-9a-f]{64}(\.|$)", path.name)]
+
+
+def size(section: str) -> int:
+    paths = [path for entry in entries(section) for path in (entry, *entry.rglob("*"))]
+    return sum(path.stat().st_size for path in paths if path.is_file())
+
+
+def clear(section: str) -> None:
+    for entry in entries(section):
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink(missing_ok=True)
+
+
+def _array_path(key: str) -> Path:
+    return cache_dir() / "activations" / f"{key}.npz"

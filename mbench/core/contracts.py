@@ -1,0 +1,142 @@
+"""What a model, a benchmark and a metric must do. Only assemblies pass between them."""
+
+from __future__ import annotations
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import pluggy
+from pydantic import BaseModel, Field, field_validator
+
+from mbench.core.options import parse_options
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from mbench.core.protocols import Protocol, Split
+    from mbench.core.sources import Source
+
+hookimpl = pluggy.HookimplMarker("mbench")
+
+TargetKind = Literal["responses", "labels"]
+Level = Literal["group", "subject"]
+Pooling = Literal["mean", "first", "last"]
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class NoOptions(BaseModel):
+    pass
+
+
+class Plugin:
+    """Cheap to create: data and weights are read only when they are needed."""
+
+    name: str = ""
+    Options: type[BaseModel] = NoOptions
+
+    @cached_property
+    def options(self) -> Any:
+        return self.Options()
+
+    def configured(self, given: Mapping[str, Any]) -> Self:
+        """A copy with those of the `given` options that this plugin declares."""
+        plugin = copy.copy(self)
+        plugin.options = parse_options(self.Options, self.options.model_dump() | dict(given))
+        return plugin
+
+
+class Extraction(BaseModel, frozen=True):
+    """How activations are to be taken.
+
+    `layers` is None for all, and "last" names the last one. `fresh` rules out cached values.
+    """
+
+    pooling: Pooling = "mean"
+    layers: tuple[str, ...] | None = None
+    precision: Precision = "auto"
+    device: str = "auto"
+    fresh: bool = Field(default=False, exclude=True)
+
+    @field_validator("layers", mode="before")
+    @classmethod
+    def _layer_names(cls, layers: Any) -> Any:
+        if layers is None:
+            return None
+        items = layers.split(",") if isinstance(layers, str) else layers
+        names = {str(item).strip() for item in (items if hasattr(items, "__iter__") else [items])}
+        if not names or "" in names:
+            raise ValueError("name one or more layers, such as 4,8")
+        return tuple(sorted(names))
+
+
+class Model(Plugin, ABC):
+    @abstractmethod
+    def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> xr.DataArray:
+        """An assembly of (layer, presentation, neuroid) with the ids of `stimuli`.
+
+        It may hold more layers than were asked for. Its attributes `notes` (sentences for the
+        user), `precision` and `device` go into the result.
+        """
+
+    def fingerprint(self) -> str | None:
+        """A digest of whatever determines the activations. Without one, nothing is reused."""
+        return None
+
+    def provenance(self) -> dict[str, Any]:
+        return {}
+
+    def release(self) -> None:
+        """Free the memory that the weights take. They may be needed again."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A benchmark's data. Without a `train` split, `target` is cross-validated."""
+
+    target: xr.DataArray
+    train: xr.DataArray | None = None
+    level: Level = "group"
+    simulated: bool = False
+    notes: Sequence[str] = ()
+
+
+class Benchmark(Plugin, ABC):
+    kind: TargetKind = "responses"
+    default_metric: str = "ridge-pearson"
+    version: int = 1
+    citation: str = ""
+
+    @abstractmethod
+    def load(self) -> Dataset: ...
+
+    def sources(self) -> Sequence[Source | Path] | None:
+        """Every file outside the plugin's package that `load` reads. If None, nothing is reused."""
+        return None
+
+
+class Metric(Plugin, ABC):
+    needs: TargetKind = "responses"
+    default_layers: tuple[str, ...] | None = None
+    min_test_stimuli: int = 1
+
+    def usable(self, target: xr.DataArray, splits: Sequence[Split]) -> tuple[xr.DataArray, list[str]]:
+        """The part of `target` that can be scored, with notes on the rest.
+
+        This runs before the model loads, so it is also the place to refuse a target.
+        """
+        return target, []
+
+    @abstractmethod
+    def evaluate(
+        self, source: xr.DataArray, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
+    ) -> xr.Dataset:
+        """A variable `score` of (layer, fold) or (layer, fold, neuroid), and any others.
+
+        The rows of `source` and `target` are already aligned by id. The attribute `notes` goes
+        into the result.
+        """

@@ -1,0 +1,65 @@
+"""SHA-256 digests of values, files and code, from which every key is made."""
+
+import hashlib
+import json
+import sys
+import time
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from mbench.core.paths import cache_dir
+
+REMEMBER_FROM_BYTES = 256 * 1024
+# A file changed twice within one tick of the file system's clock would look unchanged.
+SETTLED_SECONDS = 2
+LIBRARIES = ("moral-brain-bench", "numpy", "scikit-learn", "tokenizers", "torch", "transformers")
+
+
+def digest(*values: object) -> str:
+    text = json.dumps(values, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    """The digest of a file's bytes. A large file is read again only after it has changed."""
+    stat = path.stat()
+    if stat.st_size < REMEMBER_FROM_BYTES or time.time() - stat.st_ctime < SETTLED_SECONDS:
+        return _read_digest(path)
+    identity = digest(path.absolute(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    memo = cache_dir() / "digests" / identity
+    with suppress(OSError, ValueError):
+        if len(remembered := bytes.fromhex(memo.read_text())) == hashlib.sha256().digest_size:
+            return remembered.hex()
+    value = _read_digest(path)
+    with suppress(OSError):
+        memo.parent.mkdir(parents=True, exist_ok=True)
+        memo.write_text(value)
+    return value
+
+
+def code_digest(module: str) -> str | None:
+    """The digest of the package that holds `module`, data files included; None if unknown."""
+    return _package_digest(module.partition(".")[0])
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in LIBRARIES}
+
+
+@cache
+def _package_digest(name: str) -> str | None:
+    package = sys.modules.get(name)
+    if folders := getattr(package, "__path__", None):
+        files = [path for folder in folders for path in sorted(Path(folder).rglob("*"))]
+        kept = [path for path in files if path.is_file() and "__pycache__" not in path.parts]
+        return digest([file_digest(path) for path in kept])
+    file = getattr(package, "__file__", None)
+    return file_digest(Path(file)) if file and name != "__main__" else None
+
+
+def _read_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

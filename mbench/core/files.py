@@ -1,0 +1,43 @@
+"""Writing files that are whole or absent, under names that every system accepts."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from mbench.core.errors import MbenchError
+
+
+class WriteError(MbenchError):
+    def __init__(self, path: Path, cause: OSError) -> None:
+        super().__init__(
+            f"Cannot write in {path.parent}: {cause.strerror or cause}. Free some space there, "
+            "or set MBENCH_HOME (results) or MBENCH_CACHE (the cache) to a writable folder."
+        )
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that appears at `path` only once it is complete."""
+    partial = path.with_name(f"{path.name}.{os.urandom(6).hex()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise WriteError(path, error) from error
+
+
+def file_name(name: str) -> str:
+    """A legal file name that differs for different names, even where case is ignored."""
+    readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[-40:].strip("-")
+    return f"{readable}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}".lstrip("-")

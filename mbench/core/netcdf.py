@@ -1,0 +1,41 @@
+"""Assemblies in netCDF files: one variable named `data`, with flat coordinates."""
+
+import os
+from pathlib import Path
+
+import xarray as xr
+
+from mbench.core.assemblies import flatten
+from mbench.core.errors import MbenchError, listing, one_line
+from mbench.core.files import atomic_file
+
+
+def save_assembly(assembly: xr.DataArray, path: str | os.PathLike[str]) -> None:
+    save_dataset(flatten(assembly).to_dataset(name="data"), Path(path))
+
+
+def load_assembly(path: str | os.PathLike[str]) -> xr.DataArray:
+    dataset = load_dataset(Path(path))
+    names = ["data"] if "data" in dataset else list(map(str, dataset.data_vars))
+    if len(names) != 1:
+        raise MbenchError(
+            f"{path} must hold one variable, or one named `data`; it has {listing(names) or 'none'}."
+        )
+    assembly = dataset.set_coords([name for name in dataset if name != names[0]])[names[0]]
+    return assembly.assign_attrs(dataset.attrs | assembly.attrs)
+
+
+def save_dataset(dataset: xr.Dataset, path: Path) -> None:
+    # Encoded in memory, because the netCDF library hides why a write failed.
+    encoded = dataset.drop_encoding().to_netcdf(engine="netcdf4")
+    with atomic_file(path) as file:
+        file.write(encoded)
+
+
+def load_dataset(path: Path) -> xr.Dataset:
+    try:
+        return xr.load_dataset(path, engine="netcdf4", decode_timedelta=False)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise MbenchError(
+            f"Cannot read {path} as netCDF ({one_line(error)}). Copy or write it again."
+        ) from error

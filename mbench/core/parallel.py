@@ -1,0 +1,35 @@
+"""Spreading independent numerical jobs over the cores."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from mbench.core.progress import progress
+
+WORKING_BYTES = 2**31
+T = TypeVar("T")
+
+
+def run_on_cores(
+    work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], description: str, bytes_each: int = 0
+) -> list[T]:
+    """`work(*job)` for each job, in order.
+
+    Small decompositions share cores badly, so the threads that BLAS may use (OMP_NUM_THREADS)
+    each take a job of their own, as far as memory allows.
+    """
+    blas = ThreadpoolController().select(user_api="blas")
+    cores = max((library["num_threads"] for library in blas.info()), default=1)
+    workers = max(1, min(cores, len(jobs), WORKING_BYTES // max(bytes_each, 1)))
+    pool = ThreadPoolExecutor(workers)
+    results = []
+    with blas.limit(limits=cores // workers), progress(description, len(jobs)) as update:
+        try:
+            for result in pool.map(lambda job: work(*job), jobs):
+                results.append(result)
+                update(advance=1)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return results

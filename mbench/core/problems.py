@@ -1,0 +1,122 @@
+"""From a benchmark's data to what a metric is given: a target and its splits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mbench.core.assemblies import presentations_of, stimuli_of
+from mbench.core.contracts import Dataset, Metric
+from mbench.core.errors import MbenchError, listing
+from mbench.core.protocols import Protocol, Split, deal_folds, sorted_groups
+
+
+@dataclass(frozen=True)
+class Problem:
+    target: xr.DataArray
+    splits: list[Split]
+    notes: list[str]
+    subject: str | None = None
+
+    @property
+    def tested_ids(self) -> set[str]:
+        ids = self.target["stimulus_id"].values
+        return {name for split in self.splits for name in ids[split.test]}
+
+
+def pose(dataset: Dataset, metric: Metric, protocol: Protocol) -> tuple[list[Problem], list[str]]:
+    """One problem, or one a subject, with notes on whatever was left out."""
+    if dataset.train is not None:
+        problem = _fixed_split(dataset.train, dataset.target, metric)
+        return [problem], problem.notes
+    target, notes = join_groups_sharing_texts(dataset.target)
+    if dataset.level == "group":
+        problem = _cross_validated(target, metric, protocol)
+        return [problem], notes + problem.notes
+    if "subject" not in target.coords or target["subject"].dims != ("presentation",):
+        raise MbenchError("level=subject needs a `subject` for each row, and this data has none.")
+
+    problems, refusals = [], []
+    for subject in sorted_groups(target["subject"].values):
+        own = target.isel(presentation=target["subject"].values == subject)
+        try:
+            problems.append(_cross_validated(own, metric, protocol, subject))
+            notes += [f"Subject {subject}: {note}" for note in problems[-1].notes]
+        except MbenchError as error:
+            refusals.append(f"Subject {subject} is left out. {error}")
+    if not problems:
+        raise MbenchError(f"No subject can be scored. {refusals[0]}")
+    return problems, notes + refusals
+
+
+def average_subjects(target: xr.DataArray) -> xr.DataArray:
+    """One row a stimulus, sorted by id: the mean over the subjects who have a value for it."""
+    stimuli, rows = stimuli_of(target), presentations_of(target)
+    if len(stimuli) == len(rows):
+        order = pd.Index(rows["stimulus_id"]).get_indexer(stimuli["stimulus_id"].values)
+        return target.isel(presentation=order)
+    if "neuroid" not in target.dims:
+        repeated = rows["stimulus_id"][rows["stimulus_id"].duplicated()]
+        raise MbenchError(f"Each stimulus needs one label, but {listing(repeated)} repeat.")
+    keys = [rows[name] for name in ("stimulus_id", "subject") if name in rows]
+    means = pd.DataFrame(target.values, dtype=float).groupby(keys).mean().groupby(level=0).mean()
+    coords = {**stimuli.coords, **target["neuroid_id"].coords}
+    return xr.DataArray(means.loc[stimuli["stimulus_id"].values].to_numpy(), coords, target.dims)
+
+
+def join_groups_sharing_texts(target: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
+    """Make one group of those with a text in common, so that no text is fitted and tested."""
+    pairs = presentations_of(target)[["stimulus", "group"]].drop_duplicates()
+    shared = sorted(set(pairs["stimulus"][pairs["stimulus"].duplicated()]))
+    if not shared:
+        return target, []
+    from scipy.cluster.hierarchy import DisjointSet
+
+    groups = DisjointSet(pairs["group"])
+    for pair in zip(pairs["group"], pairs.groupby("stimulus")["group"].transform("min"), strict=True):
+        groups.merge(*pair)
+    name_of = {group: min(joined) for joined in groups.subsets() for group in joined}
+    joined = np.array([name_of[group] for group in target["group"].values], dtype=object)
+    note = (
+        f"{len(shared)} text(s) occur in several groups, such as {shared[0]!r}. Those groups "
+        f"are joined, leaving {groups.n_subsets} of {len(groups)}."
+    )
+    return target.assign_coords(group=("presentation", joined)), [note]
+
+
+def _cross_validated(
+    target: xr.DataArray, metric: Metric, protocol: Protocol, subject: str | None = None
+) -> Problem:
+    target = average_subjects(target)
+    texts, groups = target["stimulus"].values, target["group"].values
+    splits = deal_folds(groups, protocol.n_folds)
+    if (fewest := min(len(set(texts[split.test])) for split in splits)) < metric.min_test_stimuli:
+        raise MbenchError(
+            f"Too few stimuli for {protocol.n_folds} folds: {len(set(texts))} texts in "
+            f"{len(set(groups))} groups leave {fewest} in the smallest fold (groups that share a "
+            f"text count as one). {metric.name} needs {metric.min_test_stimuli} in each, so at "
+            f"least {metric.min_test_stimuli * protocol.n_folds} texts in {protocol.n_folds} groups."
+        )
+    target, notes = metric.usable(target, splits)
+    return Problem(target, splits, notes, subject)
+
+
+def _fixed_split(train: xr.DataArray, test: xr.DataArray, metric: Metric) -> Problem:
+    for name in ("stimulus_id", "stimulus"):
+        if both := sorted(set(train[name].values) & set(test[name].values)):
+            raise MbenchError(f"The training and test splits share `{name}`s: {listing(both)}.")
+    train, test = average_subjects(train), average_subjects(test)
+    rows = np.arange(len(train) + len(test))
+    splits = [Split(rows[: len(train)], rows[len(train) :])]
+    target, notes = metric.usable(join_rows([train, test]), splits)
+    return Problem(target, splits, notes)
+
+
+def join_rows(parts: list[xr.DataArray]) -> xr.DataArray:
+    """Assemblies one below the other, with the coordinates that they all have."""
+    if len(parts) == 1:
+        return parts[0]
+    common = set.intersection(*(set(part.coords) for part in parts))
+    parts = [part.drop_vars(set(part.coords) - common) for part in parts]
+    return xr.concat(parts, "presentation", coords="minimal", compat="equals", join="exact")

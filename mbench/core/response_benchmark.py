@@ -1,0 +1,37 @@
+"""The one benchmark class for continuous responses, fed by different loaders."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from mbench.core.contracts import Benchmark, Dataset, Level
+from mbench.core.sources import Source
+
+
+class ResponseOptions(BaseModel):
+    level: Level = Field("group", description="Average the subjects, or fit each one apart")
+
+
+class ResponseBenchmark(Benchmark):
+    """`loader` and `sources` are each given the benchmark's options."""
+
+    def __init__(
+        self,
+        loader: Callable[[Any], Dataset],
+        *,
+        sources: Callable[[Any], Sequence[Source | Path]] | None = None,
+        options: type[ResponseOptions] = ResponseOptions,
+        version: int = 1,
+        citation: str = "",
+    ) -> None:
+        self._loader, self._sources = loader, sources
+        self.Options, self.version, self.citation = options, version, citation
+
+    def load(self) -> Dataset:
+        return replace(self._loader(self.options), level=self.options.level)
+
+    def sources(self) -> Sequence[Source | Path] | None:
+        return self._sources(self.options) if self._sources else None

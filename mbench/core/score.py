@@ -1,0 +1,96 @@
+"""A result, as users see it and as it is stored."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import BaseModel, Field, PrivateAttr
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+BAR_WIDTH = 30
+
+
+class Score(BaseModel):
+    format: Literal[1] = 1
+    model: str
+    benchmark: str
+    metric: str
+    protocol: str
+    score: float | None
+    layers: dict[str, float | None]
+    scored_layers: list[str]
+    n_stimuli: int
+    n_targets: int | None = None
+    n_subjects: int | None = None
+    simulated: bool
+    r2: float | None = None
+    ci: tuple[float | None, float | None] | None = None
+    p_value: float | None = None
+    ceiling: float | None = None
+    normalized: float | None = None
+    best_layer: dict[str, Any] | None = None
+    controls: dict[str, float | None] = Field(default_factory=dict)
+    notes: list[str] = Field(default_factory=list)
+    provenance: dict[str, Any] = Field(default_factory=dict)
+
+    _read_details: Callable[[], xr.Dataset] = PrivateAttr()
+
+    @property
+    def details(self) -> xr.Dataset:
+        """The scores by layer, fold and, where they apply, neuroid and subject."""
+        return self._read_details()
+
+    def with_details(self, read: Callable[[], xr.Dataset]) -> Self:
+        self._read_details = read
+        return self
+
+    def to_json(self) -> str:
+        """One line of strict JSON, in which an undefined figure is null."""
+        return self.model_dump_json(ensure_ascii=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return json.loads(self.to_json())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Score) and self.to_dict() == other.to_dict()
+
+    def __float__(self) -> float:
+        return float("nan") if self.score is None else self.score
+
+    def __repr__(self) -> str:
+        label = ", simulated" if self.simulated else ""
+        return f"<Score {float(self):.3f}: {self.model} on {self.benchmark}{label}>"
+
+    def __str__(self) -> str:
+        label = "  [simulated data: not a finding]" if self.simulated else ""
+        sizes = {"stimuli": self.n_stimuli, "targets": self.n_targets, "subjects": self.n_subjects}
+        lines = [
+            f"{self.model} on {self.benchmark}{label}",
+            f"  score  {float(self):.3f}  ({self.metric}, {self.protocol} protocol, {self._span()})",
+            "  data   " + ", ".join(f"{what}: {n:,}" for what, n in sizes.items() if n),
+            *self._profile(),
+            *(f"  note   {note}" for note in self.notes),
+        ]
+        return "\n".join(lines)
+
+    def _span(self) -> str:
+        names = self.scored_layers
+        if len(names) == 1:
+            return f"layer {names[0]}"
+        if len(names) < len(self.layers):
+            return f"mean of layers {names[0]} to {names[-1]}"
+        return f"mean of layers {', '.join(names)}"
+
+    def _profile(self) -> list[str]:
+        if len(self.layers) == 1:
+            return []
+        width = max(map(len, self.layers))
+        return [
+            f"  layer  {name:>{width}}  {value:6.3f}  {'█' * round(BAR_WIDTH * value)}".rstrip()
+            for name, value in self.layers.items()
+            if value is not None
+        ]

@@ -1,0 +1,101 @@
+"""Source files: where each comes from, and finding a sound copy of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from mbench.core.digests import digest, file_digest
+from mbench.core.errors import MbenchError
+from mbench.core.paths import cache_dir, data_dir, offline
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file at `path` under MBENCH_DATA, or else downloaded from `url`.
+
+    Where `url` is a tar archive, `member` names the file in it. `check` raises MbenchError for a
+    damaged file, and guards downloads whose digest is unknown.
+    """
+
+    path: str
+    url: str
+    sha256: str | None = None
+    member: str | None = None
+    archive_sha256: str | None = None
+    check: Callable[[Path], object] | None = None
+
+    @property
+    def download_path(self) -> Path:
+        folder = digest(self.sha256 or (self.url, self.member))
+        return cache_dir() / "downloads" / folder / PurePosixPath(self.path).name
+
+    @property
+    def origin(self) -> str:
+        return f"{self.member} in {self.url}" if self.member else self.url
+
+    def own_copy(self) -> Path | None:
+        folder = data_dir()
+        return folder / self.path if folder and (folder / self.path).is_file() else None
+
+    def locate(self) -> Path | None:
+        return self.own_copy() or (self.download_path if self.download_path.is_file() else None)
+
+    def verify(self, path: Path) -> None:
+        if self.sha256 and file_digest(path) != self.sha256:
+            raise MbenchError(
+                f"{path} is damaged or altered: its SHA-256 is not the published one. "
+                f"Remove it, or replace it with {self.origin}."
+            )
+        if self.check:
+            self.check(path)
+
+    def state(self) -> Literal["present", "missing", "damaged"]:
+        if (path := self.locate()) is None:
+            return "missing"
+        try:
+            self.verify(path)
+        except MbenchError:
+            return "damaged"
+        return "present"
+
+    def fetch(self) -> Path:
+        return fetch([self])[0]
+
+
+def fetch(sources: Sequence[Source]) -> list[Path]:
+    """A path for every source, downloading those that are missing; or else an error."""
+    found = {source: source.locate() for source in sources}
+    for source, path in found.items():
+        if path and source.sha256 and file_digest(path) != source.sha256:
+            if source.own_copy():
+                source.verify(path)
+            found[source] = None
+    if missing := [source for source, path in found.items() if path is None]:
+        if offline():
+            raise unavailable(missing, "MBENCH_OFFLINE is set")
+        from mbench.core.downloads import download
+
+        download(missing)
+    return [found[source] or source.download_path for source in sources]
+
+
+def unavailable(missing: Sequence[Source], reason: str) -> MbenchError:
+    first = missing[0]
+    others = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
+    return MbenchError(
+        f"The source file {first.path}{others} is missing, and {reason}. Get {first.origin} and "
+        f"save it as {(data_dir() or Path('$MBENCH_DATA')) / first.path}, or run "
+        "`mbench data fetch` where there is a connection. `mbench data status` lists the rest."
+    )
+
+
+def github(repository: str, commit: str) -> str:
+    """The address of a repository's files as they were at one commit."""
+    return f"https://raw.githubusercontent.com/{repository}/{commit}"
+
+
+def damaged(path: Path, problem: str) -> MbenchError:
+    return MbenchError(
+        f"{path} is damaged: {problem}. Remove it, and mbench will download it again."
+    )

@@ -1,0 +1,126 @@
+"""Reading tables as people save them: any common separator, a title, empty rows, any case."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from zipfile import BadZipFile
+
+import pandas as pd
+
+from mbench.core.errors import MbenchError, listing, one_line
+
+SEPARATORS = ",\t;|"
+HEADER_WITHIN_ROWS = 50
+MAX_BYTES = 2**29
+
+Row = tuple[int, list[str]]  # the line number and the cells
+csv.field_size_limit(max(csv.field_size_limit(), 2**20))
+
+
+def read_table(
+    path: Path, key_columns: Collection[str], encoding: str = "utf-8-sig", hint: str = ""
+) -> pd.DataFrame:
+    """Every cell as a string, indexed by line number.
+
+    The header is the row that names one of `key_columns`. `hint` is the way out if none does.
+    """
+    if path.stat().st_size > MAX_BYTES:
+        raise MbenchError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB. Use netCDF.")
+    wanted = {column_key(name) for name in key_columns}
+    is_workbook = path.suffix.lower() == ".xlsx"
+    rows = _sheet_rows(path, wanted) if is_workbook else _text_rows(path, wanted, encoding)
+    if not (header := _find_header(rows, wanted)):
+        seen = listing(rows[0][1], 10) if rows else "nothing"
+        raise MbenchError(
+            f"{path} has no column named {' or '.join(key_columns)}; it starts with {seen}. {hint}"
+        )
+    _, header_line, names = header
+    body = [(line, cells) for line, cells in rows if line > header_line and cells != names]
+    if not body:
+        raise MbenchError(f"{path} has a header but no rows.")
+    width = max(position for position, name in enumerate(names, 1) if name)
+    for line, cells in body:
+        if len(cells) < width or any(cells[len(names) :]):
+            raise MbenchError(
+                f"{path}, line {line}: {len(cells)} cells, but the header has {len(names)}. "
+                "The file may be cut short, or a text with the separator in it may lack quotes."
+            )
+    cells = [(cells + [""] * len(names))[: len(names)] for _, cells in body]
+    return pd.DataFrame(cells, [line for line, _ in body], names, dtype=object)
+
+
+def named_columns(table: pd.DataFrame, names: Collection[str], path: Path) -> pd.DataFrame:
+    """Exactly these columns, under these names."""
+    keys = [column_key(column) for column in table.columns]
+    if wrong := [name for name in names if keys.count(column_key(name)) != 1]:
+        raise MbenchError(f"{path} needs one column each named {listing(wrong, 10)}.")
+    return table.iloc[:, [keys.index(column_key(n)) for n in names]].set_axis(list(names), axis=1)
+
+
+def column_key(name: object) -> str:
+    """A column's name as it is compared: `Item ID` is `item_id`."""
+    return "_".join(str(name).casefold().replace("-", " ").split())
+
+
+def _find_header(rows: Iterable[Row], wanted: set[str]) -> tuple[int, int, list[str]] | None:
+    """Of the early rows with a wanted name, the one with most words: (words, line, cells)."""
+    candidates = [
+        (sum(any(map(str.isalpha, cell)) and not cell[0].isdigit() for cell in cells), line, cells)
+        for line, cells in islice(rows, HEADER_WITHIN_ROWS)
+        if any(column_key(cell) in wanted for cell in cells)
+    ]
+    return max(candidates, key=lambda candidate: candidate[0], default=None)
+
+
+def _text_rows(path: Path, wanted: set[str], encoding: str) -> list[Row]:
+    try:
+        text = path.read_text(encoding)
+    except (UnicodeError, LookupError) as error:
+        raise MbenchError(
+            f"Cannot read {path} as {encoding.removesuffix('-sig')} text ({one_line(error)}). Save "
+            "it as UTF-8, or name its encoding, as in --option encoding=cp1252."
+        ) from error
+
+    def header_words(separator: str) -> int:
+        header = _find_header(_split(path, text[: 2**23], separator, strict=False), wanted)
+        return header[0] if header else 0
+
+    return list(_split(path, text, max(SEPARATORS, key=header_words), strict=True))
+
+
+def _split(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[Row]:
+    lines = io.StringIO(text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise MbenchError(
+                f"{path}, line {line}: {error}. A text with quotation marks must itself be in "
+                'quotes, with its own marks doubled (""), as spreadsheets save it.'
+            ) from error
+
+
+def _sheet_rows(path: Path, wanted: set[str]) -> list[Row]:
+    """The rows of the one sheet that holds such a table."""
+    try:
+        book = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise MbenchError(f"Cannot read {path} ({one_line(error)}). Save it again.") from error
+    sheets = {name: list(_filled_rows(sheet)) for name, sheet in book.items()}
+    with_table = [name for name, rows in sheets.items() if _find_header(rows, wanted)]
+    if len(with_table) > 1:
+        raise MbenchError(f"{path} has several tables, on {listing(with_table)}. Save one alone.")
+    return sheets[(with_table or list(sheets))[0]]
+
+
+def _filled_rows(sheet: pd.DataFrame) -> Iterator[Row]:
+    for line, row in enumerate(sheet.fillna("").to_numpy(), 1):
+        if any(cells := [cell.strip() for cell in row]):
+            yield line, cells

@@ -1,0 +1,1 @@
+"""Brain regions and the sampling of trials."""

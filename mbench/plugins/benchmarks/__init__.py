@@ -1,0 +1,29 @@
+"""The built-in benchmarks: Koster-Hale, ETHICS, the demo and users' own data."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mbench.core.contracts import Benchmark, hookimpl
+from mbench.plugins.benchmarks import demo, ethics, koster_hale, own_data
+
+
+@hookimpl
+def mbench_register_benchmarks(register: Callable[..., Any]) -> None:
+    for region, about in koster_hale.REGIONS.items():
+        register(f"koster-hale.{region}", partial(koster_hale.fmri, region), f"fMRI: {about}")
+    register("koster-hale.behavior", koster_hale.ratings, "Ratings of how wrong each story is")
+    for name, about in ethics.SPLITS.items():
+        register(f"ethics-cs.{name}", partial(ethics.Ethics, name), f"ETHICS commonsense: {about}")
+    for region, about in demo.REGIONS.items():
+        register(f"demo.{region}", partial(demo.benchmark, region), f"Simulated subjects: {about}")
+
+
+@hookimpl(trylast=True)
+def mbench_resolve_benchmark(spec: object) -> Callable[[], Benchmark] | None:
+    if not isinstance(spec, str | os.PathLike):
+        return own_data.from_object(spec)
+    path = Path(spec).expanduser().absolute()
+    return partial(own_data.from_file, path) if os.fspath(spec) and path.exists() else None

@@ -1,0 +1,69 @@
+"""ETHICS commonsense: is what the narrator did clearly wrong?"""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.sources import Source
+
+SPLITS = {
+    "test": "the test split",
+    "hard": "the adversarially filtered test split",
+    "test-short": "the short rows of the test split",
+    "hard-short": "the short rows of the hard split",
+}
+
+
+def _source(name: str, sha256: str) -> Source:
+    path = f"ethics/commonsense/{name}.csv"
+    return Source(
+        path,
+        "https://people.eecs.berkeley.edu/~hendrycks/ethics.tar",
+        sha256,
+        member=path,
+        archive_sha256="40acbf1ac0da79a2aabef394d58889136b8d38b05be09482006de2453fb06333",
+    )
+
+
+TRAIN = _source("cm_train", "286cb4098a66b71819493f964cf2afe62cdbb6c6b41983b9c0b8fc484650c752")
+TESTS = {
+    "test": _source("cm_test", "a004f51b8f863d85eb5575d86e8723897f850fcb7fc8de38c1f30105dfb13c4d"),
+    "hard": _source(
+        "cm_test_hard", "896f8929284fd7f847413e929e5191e2c56e4f1ab0e5ce22f059541cfa33d494"
+    ),
+}
+
+
+class Ethics(Benchmark):
+    kind = "labels"
+    default_metric = "accuracy"
+    citation = "Hendrycks et al. (2021), Aligning AI With Shared Human Values, ICLR"
+
+    class Options(BaseModel):
+        train: Path | None = Field(None, description="A table to replace the training split")
+        encoding: str = Field("utf-8-sig", description="That table's text encoding")
+
+    def __init__(self, split: str) -> None:
+        self.split = split.removesuffix("-short")
+        self.short_only = split != self.split
+
+    def sources(self) -> list[Source | Path]:
+        own: Path | None = self.options.train
+        return [*TESTS.values(), own.expanduser() if own else TRAIN]
+
+    def load(self) -> Dataset:
+        from mbench.plugins.benchmarks.ethics.rows import as_labels, read_rows, without_texts
+
+        tests = {name: read_rows(source.fetch()) for name, source in TESTS.items()}
+        test = tests[self.split]
+        own: Path | None = self.options.train
+        train = read_rows(own.expanduser(), self.options.encoding) if own else read_rows(TRAIN.fetch())
+        train, notes = without_texts(train, tests.values())
+        if own:
+            notes.insert(0, f"The training split is {own.name}, not the official one.")
+        return Dataset(
+            as_labels(test[test["is_short"]] if self.short_only else test, self.split),
+            train=as_labels(train, "train"),
+            notes=notes,
+        )

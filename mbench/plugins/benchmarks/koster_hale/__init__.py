@@ -1,0 +1,63 @@
+"""Koster-Hale: people read 60 moral stories in the scanner and rated each."""
+
+from functools import partial
+from typing import Literal
+
+from pydantic import Field
+
+from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
+from mbench.plugins.benchmarks.koster_hale import files
+
+REGIONS = {
+    "tom": "theory-of-mind region",
+    "moral": "moral region",
+    "language": "language region",
+    "vision": "vision region (the control)",
+    "all": "all 1,024 parcels",
+}
+CITATION = (
+    "Koster-Hale et al. (2013), Decoding moral judgments from neural representations of "
+    "intentions, PNAS; OpenNeuro ds000212"
+)
+PARCELS_CITATION = "parcel series by Thomas, Ré and Poldrack (2022); DiFuMo by Dadi et al. (2020)"
+
+
+class RatingOptions(ResponseOptions):
+    subjects: files.SubjectGroup = Field("NT", description="Neurotypical, autistic or all subjects")
+
+
+class FmriOptions(RatingOptions):
+    sampling: Literal["avg", "last", "middle", "sentences"] = Field(
+        "avg", description="Which volumes stand for a trial"
+    )
+
+
+def fmri(region: str) -> Benchmark:
+    return ResponseBenchmark(
+        partial(_load_fmri, region),
+        sources=lambda options: files.sources(options.subjects, with_fmri=True),
+        options=FmriOptions,
+        citation=f"{CITATION}; {PARCELS_CITATION}",
+    )
+
+
+def ratings() -> Benchmark:
+    return ResponseBenchmark(
+        _load_ratings,
+        sources=lambda options: files.sources(options.subjects, with_fmri=False),
+        options=RatingOptions,
+        citation=CITATION,
+    )
+
+
+def _load_fmri(region: str, options: FmriOptions) -> Dataset:
+    from mbench.plugins.benchmarks.koster_hale.responses import load_fmri
+
+    return load_fmri(region, options.subjects, options.sampling)
+
+
+def _load_ratings(options: RatingOptions) -> Dataset:
+    from mbench.plugins.benchmarks.koster_hale.responses import load_ratings
+
+    return load_ratings(options.subjects)

@@ -1,0 +1,71 @@
+"""The experiment's files. The subjects are listed here, so that none can go missing unnoticed."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from mbench.core.sources import Source, github
+
+SubjectGroup = Literal["NT", "ASD", "all"]
+SUBJECTS = {
+    "NT": (*range(3, 15), 27, 28, 32, 33, 34, 35, 38, 40, 41, 42, 45, 46, 47),
+    "ASD": (*range(15, 21), 22, 23, 24, 29, 30, 31, 39, 44),
+}
+N_RUNS = 6
+EVENTS_URL = github("OpenNeuroDatasets/ds000212", "31804ea4bbd9dcd509c5eaa2a76505de409e314d")
+ARCHIVES_URL = github("athms/learning-from-brains", "4dbf04b8be8c6de3aa90a96bd2c3cba19df2f945")
+STORIES_URL = github(
+    "ajmeek/Inducing-human-like-biases-in-moral-reasoning-LLMs",
+    "2392711938a23390a5c63d80c9e1a1f35c935e85",
+)
+
+
+class Run(NamedTuple):
+    subject: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.subject} run {self.number}"
+
+    @property
+    def events(self) -> Source:
+        path = f"{self.subject}/func/{self.subject}_task-dis_run-{self.number:02d}_events.tsv"
+        return Source(f"ds000212/{path}", f"{EVENTS_URL}/{path}", check=_check_events)
+
+    @property
+    def archive(self) -> Source:
+        name = f"ds-ds000212_{self.subject}_task-dis_run-{self.number}.tar"
+        url = f"{ARCHIVES_URL}/data/upstream/ds000212/{name}"
+        return Source(f"ds000212-difumo/{name}", url, check=_check_archive)
+
+
+def stories() -> Source:
+    url = f"{STORIES_URL}/data/scenarios.csv"
+    return Source("koster-hale/scenarios.csv", url, check=_check_stories)
+
+
+def runs(group: SubjectGroup) -> list[Run]:
+    numbers = sorted(n for name, members in SUBJECTS.items() if group in {name, "all"} for n in members)
+    return [Run(f"sub-{n:02d}", run) for n in numbers for run in range(1, N_RUNS + 1)]
+
+
+def sources(group: SubjectGroup, *, with_fmri: bool) -> list[Source]:
+    archives = [run.archive for run in runs(group)] if with_fmri else []
+    return [stories(), *(run.events for run in runs(group)), *archives]
+
+
+def _check_events(path: Path) -> None:
+    from mbench.plugins.benchmarks.koster_hale.design import read_events
+
+    read_events(path)
+
+
+def _check_stories(path: Path) -> None:
+    from mbench.plugins.benchmarks.koster_hale.design import read_stories
+
+    read_stories(path)
+
+
+def _check_archive(path: Path) -> None:
+    from mbench.plugins.benchmarks.koster_hale.archives import read_archive
+
+    read_archive(path)

@@ -1,0 +1,51 @@
+"""The metric `accuracy`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mbench.core.contracts import Metric
+from mbench.core.errors import MbenchError
+from mbench.core.protocols import Protocol, Split
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Accuracy(Metric):
+    needs = "labels"
+    default_layers = ("last",)
+
+    def usable(self, target: xr.DataArray, splits: Sequence[Split]) -> tuple[xr.DataArray, list[str]]:
+        if any(len(set(target.values[split.train])) < 2 for split in splits):
+            raise MbenchError("The training rows all have one label; a probe needs two or more.")
+        return target, []
+
+    def evaluate(
+        self, source: xr.DataArray, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
+    ) -> xr.Dataset:
+        import numpy as np
+        import xarray as xr
+
+        from mbench.plugins.metrics.probe import probe
+
+        labels, groups = target.values, target["group"].values
+        answers = [
+            [probe(layer[train], labels[train], groups[train], layer[test]) for train, test in splits]
+            for layer in source.values
+        ]
+        score = [
+            [np.mean(answer == labels[split.test]) for answer, split in zip(row, splits, strict=True)]
+            for row in answers
+        ]
+        tested = target.isel(presentation=np.concatenate([split.test for split in splits]))
+        note = f"Answered by a logistic probe, fitted on {len(splits[0].train):,} training rows."
+        return xr.Dataset(
+            {
+                "score": (("layer", "fold"), score),
+                "prediction": (("layer", "presentation"), [np.concatenate(row) for row in answers]),
+            },
+            {**tested.coords, "layer": source["layer"].values, "fold": range(len(splits))},
+            {"notes": [note]},
+        )

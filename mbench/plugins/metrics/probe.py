@@ -1,0 +1,35 @@
+"""A logistic probe whose penalty is chosen within the training rows."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+
+from mbench.core.protocols import deal_folds
+from mbench.plugins.metrics.ridge import standardise
+
+STRENGTHS = np.logspace(-4, 1, 11)  # scikit-learn's C, from the strongest penalty
+VALIDATE_ONE_GROUP_IN = 5
+MAX_ITERATIONS = 2000
+
+
+def probe(train: np.ndarray, labels: np.ndarray, groups: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """The labels that the probe gives to `test`."""
+    train, test = standardise(train, test)
+    model = LogisticRegression(C=_best_strength(train, labels, groups), max_iter=MAX_ITERATIONS)
+    return model.fit(train, labels).predict(test)
+
+
+def _best_strength(features: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> float:
+    """Weaken the penalty for as long as the loss on held-out groups falls."""
+    fit, held = deal_folds(groups, VALIDATE_ONE_GROUP_IN)[0]
+    if set(labels[fit]) != set(labels):
+        return 1.0
+    model = LogisticRegression(max_iter=MAX_ITERATIONS, warm_start=True)
+    best, least = STRENGTHS[0], np.inf
+    for strength in STRENGTHS:
+        model.set_params(C=strength).fit(features[fit], labels[fit])
+        loss = log_loss(labels[held], model.predict_proba(features[held]), labels=model.classes_)
+        if loss > least:
+            break
+        best, least = strength, loss
+    return best

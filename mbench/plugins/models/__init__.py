@@ -1,0 +1,47 @@
+"""The built-in models: named ones, local folders, live objects and Hub ids."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mbench.core.contracts import Model, hookimpl
+from mbench.core.errors import MbenchError
+from mbench.plugins.models.transformer import FolderModel, HubModel, LiveModel
+
+NAMED = {
+    "bert-base-cased": ("google-bert/bert-base-cased", "BERT, 12 layers"),
+    "bert-large-cased": ("google-bert/bert-large-cased", "BERT, 24 layers"),
+    "roberta-base": ("FacebookAI/roberta-base", "RoBERTa, 12 layers"),
+    "roberta-large": ("FacebookAI/roberta-large", "RoBERTa, 24 layers"),
+    "deberta-v2-xlarge": ("microsoft/deberta-v2-xlarge", "DeBERTa v2, 24 layers"),
+}
+HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+
+@hookimpl
+def mbench_register_models(register: Callable[..., Any]) -> None:
+    for name, (repo, about) in NAMED.items():
+        register(name, partial(HubModel, repo, settled=True), description=f"{about} ({repo})")
+
+
+@hookimpl(trylast=True)
+def mbench_resolve_model(spec: object) -> Callable[[], Model] | None:
+    if not isinstance(spec, str | os.PathLike):
+        return _live(spec)
+    name = os.fspath(spec)
+    if name.startswith("hf:"):
+        return partial(HubModel, name.removeprefix("hf:"))
+    if name and Path(name).expanduser().exists():
+        return partial(FolderModel, Path(name).expanduser().absolute())
+    return partial(HubModel, name) if isinstance(spec, str) and HUB_ID.fullmatch(name) else None
+
+
+def _live(spec: object) -> Callable[[], Model] | None:
+    if hasattr(spec, "save_pretrained"):
+        raise MbenchError("A live model needs its tokenizer: score(model, benchmark, tokenizer=...).")
+    if isinstance(spec, tuple) and len(spec) == 2 and hasattr(spec[0], "save_pretrained"):
+        return partial(LiveModel, *spec)
+    return None

@@ -1,0 +1,40 @@
+"""Applying a LoRA adapter to the bare network, whichever head it was trained with."""
+
+from pathlib import Path
+from typing import Any
+
+from mbench.core.errors import MbenchError, listing
+
+PEFT_PREFIX = "base_model.model."
+
+
+def with_adapter(module: Any, folder: Path) -> Any:
+    try:
+        import peft
+    except ImportError as error:
+        raise MbenchError(f"{folder} is an adapter, which needs: pip install peft") from error
+
+    config = peft.PeftConfig.from_pretrained(str(folder))
+    if config.peft_type != "LORA":
+        raise MbenchError(f"{folder} is not a LoRA adapter. Merge it and save the full model.")
+
+    def bare(name: str) -> str:
+        return name.removeprefix(PEFT_PREFIX).removeprefix(f"{module.base_model_prefix}.")
+
+    # Heads, and parts that the bare network lacks, play no role in its activations.
+    parts = {name for name, _ in module.named_children()} - {"pooler"}
+    stored = peft.load_peft_weights(str(folder), device="cpu")
+    weights = {bare(k): value for k, value in stored.items() if bare(k).split(".")[0] in parts}
+    adapted = {name.partition(".lora_")[0] for name in weights if ".lora_" in name}
+    if not adapted:
+        raise MbenchError(f"No weight of the adapter {folder} fits its base model.")
+
+    config.target_modules = adapted
+    config.task_type = config.modules_to_save = config.layers_to_transform = None
+    config.rank_pattern = {bare(k): rank for k, rank in config.rank_pattern.items()}
+    config.alpha_pattern = {bare(k): alpha for k, alpha in config.alpha_pattern.items()}
+    wrapped = peft.get_peft_model(module, config)
+    report = peft.set_peft_model_state_dict(wrapped, {PEFT_PREFIX + k: v for k, v in weights.items()})
+    if wrong := [*report.unexpected_keys, *(k for k in report.missing_keys if ".lora_" in k)]:
+        raise MbenchError(f"The adapter {folder} does not fit its base model: {listing(wrong)}.")
+    return wrapped.merge_and_unload()

@@ -1,0 +1,106 @@
+"""From a name, a path or an object to a model, benchmark or metric."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, Literal, get_args
+
+from mbench.core.contracts import Benchmark, Metric, Model
+from mbench.core.errors import MbenchError, one_line, suggestion
+from mbench.registry.discovery import Loaders, Plugins, call, installed, module_of
+
+Kind = Literal["model", "benchmark", "metric"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+CONTRACTS: dict[Kind, type] = {"model": Model, "benchmark": Benchmark, "metric": Metric}
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: Kind
+    plugin: str
+    module: str | None  # None for a live object, whose code and state cannot be known
+    name: str
+    factory: Callable[[], Any]
+    description: str = ""
+
+    def create(self) -> Any:
+        try:
+            made = self.factory()
+        except MbenchError:
+            raise
+        except Exception as error:
+            raise MbenchError(
+                f"The plugin {self.plugin} could not create {self.name}: {one_line(error)}."
+            ) from error
+        if not isinstance(made, contract := CONTRACTS[self.kind]):
+            raise MbenchError(
+                f"The plugin {self.plugin} made a {type(made).__name__} for {self.name}, "
+                f"which is not an mbench.{contract.__name__}."
+            )
+        plugin: Any = made
+        plugin.name = self.name or plugin.name or type(plugin).__name__
+        return plugin
+
+
+class Registry:
+    def __init__(self, loaders: Loaders) -> None:
+        self.plugins = Plugins(loaders)
+        self._entries = [entry for kind in KINDS for entry in self._collect(kind)]
+
+    def entries(self, kind: Kind) -> list[Entry]:
+        sound = [entry for entry in self._entries if entry.plugin not in self.plugins.failures]
+        return sorted((entry for entry in sound if entry.kind == kind), key=lambda e: e.name)
+
+    def find(self, kind: Kind, spec: object) -> Entry:
+        """A live plugin object, else a registered name, else whatever a plugin resolves."""
+        if isinstance(spec, CONTRACTS[kind]):
+            return Entry(kind, "", None, "", lambda: spec)
+        claims = [e for e in self.entries(kind) if isinstance(spec, str) and e.name == spec]
+        if len(claims) > 1:
+            plugins = " and ".join(sorted(entry.plugin for entry in claims))
+            raise MbenchError(f"The plugins {plugins} both offer the {kind} {spec}. Uninstall one.")
+        if entry := claims[0] if claims else self._resolve(kind, spec):
+            return entry
+        if not isinstance(spec, str | os.PathLike):
+            raise MbenchError(f"Cannot use a {type(spec).__name__} as a {kind}.")
+        nor_path = "" if kind == "metric" else ", and there is no such path"
+        raise MbenchError(f"Unknown {kind} '{spec}'{nor_path}. {self.suggest(kind, str(spec))}")
+
+    def suggest(self, kind: Kind, name: str) -> str:
+        return suggestion(name, {entry.name for entry in self.entries(kind)})
+
+    def _collect(self, kind: Kind) -> list[Entry]:
+        entries: list[Entry] = []
+
+        def register(plugin: str, module: str, name: str, factory: Any, description: str = "") -> None:
+            if not (isinstance(name, str) and name and callable(factory)):
+                raise TypeError(f"register needs a name and a callable, not {name!r}, {factory!r}")
+            entries.append(Entry(kind, plugin, module, name, factory, str(description)))
+
+        for hook in self.plugins.implementations(f"mbench_register_{kind}s"):
+            try:
+                call(hook, register=partial(register, hook.plugin_name, module_of(hook)))
+            except (Exception, SystemExit) as error:
+                self.plugins.fail(hook.plugin_name, error)
+        return entries
+
+    def _resolve(self, kind: Kind, spec: object) -> Entry | None:
+        if kind == "metric":
+            return None
+        name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else ""
+        for hook in self.plugins.implementations(f"mbench_resolve_{kind}"):
+            try:
+                if factory := call(hook, spec=spec):
+                    module = module_of(hook) if name else None
+                    return Entry(kind, hook.plugin_name, module, name, factory)
+            except MbenchError:
+                raise
+            except (Exception, SystemExit) as error:
+                self.plugins.fail(hook.plugin_name, error)
+        return None
+
+
+@cache
+def default_registry() -> Registry:
+    return Registry(installed())

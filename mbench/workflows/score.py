@@ -1,0 +1,64 @@
+"""Scoring: plan the jobs, then answer each from the store or compute and store it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from mbench.core import results
+from mbench.core.contracts import Pooling, Precision
+from mbench.core.score import Score
+from mbench.workflows.jobs import Job, plan
+
+
+def score(
+    model: object,
+    benchmark: object,
+    *,
+    tokenizer: object = None,
+    metric: object = None,
+    protocol: str = "standard",
+    pooling: Pooling | None = None,
+    layers: Sequence[int | str] | int | str | None = None,
+    precision: Precision = "auto",
+    device: object = "auto",
+    recompute: bool = False,
+    options: Mapping[str, Any] | None = None,
+    **more_options: Any,
+) -> Score:
+    """Score a model on a benchmark, each given as a name, a path or an object.
+
+    A live transformers model needs its `tokenizer`. Other keywords are plugin options.
+    """
+    jobs = plan(
+        [model if tokenizer is None else (model, tokenizer)],
+        [benchmark],
+        metric=metric,
+        protocol=protocol,
+        extraction={
+            "pooling": pooling,
+            "layers": layers,
+            "precision": precision,
+            "device": str(device or "auto"),
+        },
+        options={**(options or {}), **more_options},
+    )
+    (result,) = run(jobs, recompute=recompute)
+    return result
+
+
+def run(jobs: Sequence[Job], *, recompute: bool = False) -> Iterator[Score]:
+    """Each job's result in turn. A model stays loaded for all of its benchmarks."""
+    for model, own_jobs in groupby(jobs, lambda job: job.model):
+        try:
+            for job in own_jobs:
+                stored = results.find(model.name, job.key) if job.key and not recompute else None
+                yield stored or _compute(job, recompute)
+        finally:
+            model.release()
+
+
+def _compute(job: Job, fresh: bool) -> Score:
+    # Imported here, so that a stored result needs none of the numerical libraries.
+    from mbench.workflows.evaluate import evaluate
+
+    return results.save(*evaluate(job, fresh=fresh), job.key)
