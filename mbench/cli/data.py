@@ -23,7 +23,10 @@ def data() -> None:
 @click.option("--model", "-m", "models", multiple=True, help="Download this model too.")
 @shared.plugin_options
 def fetch(
-    benchmarks: tuple[str, ...], more: tuple[str, ...], models: tuple[str, ...], options: dict[str, str]
+    benchmarks: tuple[str, ...],
+    more: tuple[str, ...],
+    models: tuple[str, ...],
+    options: dict[str, str],
 ) -> None:
     """Download what BENCHMARKS need (default: all), for use without a connection."""
     from mbench.workflows.data import fetch_benchmarks, fetch_model
@@ -51,7 +54,9 @@ def status(
         if as_json:
             click.echo(json.dumps(report))
             continue
-        counts = [f"{len(report[state])} {state}" for state in ("missing", "damaged") if report[state]]
+        counts = [
+            f"{len(report[state])} {state}" for state in ("missing", "damaged") if report[state]
+        ]
         click.echo(", ".join([f"{report['benchmark']:22} {report['present']} present", *counts]))
         for file in report["damaged"]:
             click.echo(f"  damaged  {file['found_at']}")

@@ -150,7 +150,9 @@ def _with_neuroid_ids(assembly: xr.DataArray) -> xr.DataArray:
         assembly = assembly.assign_coords(neuroid_id=_as_strings(assembly["neuroid"]))
     ids = pd.Index(assembly["neuroid_id"].values)
     if ids.has_duplicates:
-        raise MbenchError(f"Targets need distinct ids, but {listing(ids[ids.duplicated()])} repeat.")
+        raise MbenchError(
+            f"Targets need distinct ids, but {listing(ids[ids.duplicated()])} repeat."
+        )
     if "weight" in assembly.coords:
         weights = assembly["weight"].values
         numeric = assembly["weight"].dims == ("neuroid",) and weights.dtype.kind in "biuf"

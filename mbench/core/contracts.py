@@ -124,7 +124,9 @@ class Metric(Plugin, ABC):
     default_layers: tuple[str, ...] | None = None
     min_test_stimuli: int = 1
 
-    def usable(self, target: xr.DataArray, splits: Sequence[Split]) -> tuple[xr.DataArray, list[str]]:
+    def usable(
+        self, target: xr.DataArray, splits: Sequence[Split]
+    ) -> tuple[xr.DataArray, list[str]]:
         """The part of `target` that can be scored, with notes on the rest.
 
         This runs before the model loads, so it is also the place to refuse a target.
@@ -133,7 +135,11 @@ class Metric(Plugin, ABC):
 
     @abstractmethod
     def evaluate(
-        self, source: xr.DataArray, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
+        self,
+        source: xr.DataArray,
+        target: xr.DataArray,
+        splits: Sequence[Split],
+        protocol: Protocol,
     ) -> xr.Dataset:
         """A variable `score` of (layer, fold) or (layer, fold, neuroid), and any others.
 

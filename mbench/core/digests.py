@@ -27,7 +27,9 @@ def file_digest(path: Path) -> str:
     stat = path.stat()
     if stat.st_size < REMEMBER_FROM_BYTES or time.time() - stat.st_ctime < SETTLED_SECONDS:
         return _read_digest(path)
-    identity = digest(path.absolute(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    identity = digest(
+        path.absolute(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    )
     memo = cache_dir() / "digests" / identity
     with suppress(OSError, ValueError):
         if len(remembered := bytes.fromhex(memo.read_text())) == hashlib.sha256().digest_size:

@@ -29,7 +29,9 @@ def is_numeric(column: pd.Series) -> bool:
     return 2 * numbers > len(cells)
 
 
-def to_numbers(table: pd.DataFrame, origin: object, decimal: DecimalMark | None = None) -> np.ndarray:
+def to_numbers(
+    table: pd.DataFrame, origin: object, decimal: DecimalMark | None = None
+) -> np.ndarray:
     """The cells as floats, NaN where missing. One decimal mark holds for the whole table."""
     if decimal != "comma" and (plain := _plain(table)) is not None:
         return plain
@@ -63,4 +65,6 @@ def _plain(cells: pd.Series | pd.DataFrame) -> np.ndarray | None:
 
 
 def _spelled(cells: pd.Series | np.ndarray) -> list[str]:
-    return ["" if pd.isna(cell) else str(cell).translate(SPELLING).strip().lower() for cell in cells]
+    return [
+        "" if pd.isna(cell) else str(cell).translate(SPELLING).strip().lower() for cell in cells
+    ]

@@ -74,7 +74,9 @@ def join_groups_sharing_texts(target: xr.DataArray) -> tuple[xr.DataArray, list[
     from scipy.cluster.hierarchy import DisjointSet
 
     groups = DisjointSet(pairs["group"])
-    for pair in zip(pairs["group"], pairs.groupby("stimulus")["group"].transform("min"), strict=True):
+    for pair in zip(
+        pairs["group"], pairs.groupby("stimulus")["group"].transform("min"), strict=True
+    ):
         groups.merge(*pair)
     name_of = {group: min(joined) for joined in groups.subsets() for group in joined}
     joined = np.array([name_of[group] for group in target["group"].values], dtype=object)

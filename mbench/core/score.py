@@ -81,7 +81,7 @@ class Score(BaseModel):
         names = self.scored_layers
         if len(names) == 1:
             return f"layer {names[0]}"
-        if len(names) < len(self.layers):
+        if len(names) < len(self.layers):  # all but the embeddings
             return f"mean of layers {names[0]} to {names[-1]}"
         return f"mean of layers {', '.join(names)}"
 

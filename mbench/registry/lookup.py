@@ -73,7 +73,9 @@ class Registry:
     def _collect(self, kind: Kind) -> list[Entry]:
         entries: list[Entry] = []
 
-        def register(plugin: str, module: str, name: str, factory: Any, description: str = "") -> None:
+        def register(
+            plugin: str, module: str, name: str, factory: Any, description: str = ""
+        ) -> None:
             if not (isinstance(name, str) and name and callable(factory)):
                 raise TypeError(f"register needs a name and a callable, not {name!r}, {factory!r}")
             entries.append(Entry(kind, plugin, module, name, factory, str(description)))

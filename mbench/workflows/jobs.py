@@ -30,7 +30,9 @@ class Job:
 
     @property
     def options(self) -> dict[str, dict[str, Any]]:
-        return {kind: plugin.options.model_dump(mode="json") for kind, plugin in self.plugins.items()}
+        return {
+            kind: plugin.options.model_dump(mode="json") for kind, plugin in self.plugins.items()
+        }
 
     @cached_property
     def data_digests(self) -> dict[str, str] | None:
@@ -41,7 +43,9 @@ class Job:
         """A digest of mbench and of every package that supplies a part of this job."""
         modules = [__name__, *(entry.module for entry in self.entries)]
         for plugin in self.plugins.values():
-            modules += [base.__module__ for base in type(plugin).__mro__ if hasattr(base, "Options")]
+            modules += [
+                base.__module__ for base in type(plugin).__mro__ if hasattr(base, "Options")
+            ]
         digests = {module and code_digest(module) for module in modules}
         return None if None in digests else digest(sorted(map(str, digests)))
 

@@ -17,13 +17,19 @@ class Accuracy(Metric):
     needs = "labels"
     default_layers = ("last",)
 
-    def usable(self, target: xr.DataArray, splits: Sequence[Split]) -> tuple[xr.DataArray, list[str]]:
+    def usable(
+        self, target: xr.DataArray, splits: Sequence[Split]
+    ) -> tuple[xr.DataArray, list[str]]:
         if any(len(set(target.values[split.train])) < 2 for split in splits):
             raise MbenchError("The training rows all have one label; a probe needs two or more.")
         return target, []
 
     def evaluate(
-        self, source: xr.DataArray, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
+        self,
+        source: xr.DataArray,
+        target: xr.DataArray,
+        splits: Sequence[Split],
+        protocol: Protocol,
     ) -> xr.Dataset:
         import numpy as np
         import xarray as xr
@@ -32,11 +38,17 @@ class Accuracy(Metric):
 
         labels, groups = target.values, target["group"].values
         answers = [
-            [probe(layer[train], labels[train], groups[train], layer[test]) for train, test in splits]
+            [
+                probe(layer[train], labels[train], groups[train], layer[test])
+                for train, test in splits
+            ]
             for layer in source.values
         ]
         score = [
-            [np.mean(answer == labels[split.test]) for answer, split in zip(row, splits, strict=True)]
+            [
+                np.mean(answer == labels[split.test])
+                for answer, split in zip(row, splits, strict=True)
+            ]
             for row in answers
         ]
         tested = target.isel(presentation=np.concatenate([split.test for split in splits]))

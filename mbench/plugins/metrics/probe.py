@@ -12,7 +12,9 @@ VALIDATE_ONE_GROUP_IN = 5
 MAX_ITERATIONS = 2000
 
 
-def probe(train: np.ndarray, labels: np.ndarray, groups: np.ndarray, test: np.ndarray) -> np.ndarray:
+def probe(
+    train: np.ndarray, labels: np.ndarray, groups: np.ndarray, test: np.ndarray
+) -> np.ndarray:
     """The labels that the probe gives to `test`."""
     train, test = standardise(train, test)
     model = LogisticRegression(C=_best_strength(train, labels, groups), max_iter=MAX_ITERATIONS)

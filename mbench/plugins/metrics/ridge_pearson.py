@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 class RidgePearson(Metric):
     min_test_stimuli = 3  # two points always correlate perfectly
 
-    def usable(self, target: xr.DataArray, splits: Sequence[Split]) -> tuple[xr.DataArray, list[str]]:
+    def usable(
+        self, target: xr.DataArray, splits: Sequence[Split]
+    ) -> tuple[xr.DataArray, list[str]]:
         import numpy as np
 
         values, ids = target.values, target["neuroid_id"].values
@@ -37,7 +39,11 @@ class RidgePearson(Metric):
         return target if kept.all() else target.isel(neuroid=kept), notes
 
     def evaluate(
-        self, source: xr.DataArray, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
+        self,
+        source: xr.DataArray,
+        target: xr.DataArray,
+        splits: Sequence[Split],
+        protocol: Protocol,
     ) -> xr.Dataset:
         from mbench.plugins.metrics.encoding import cross_validate
 

@@ -41,7 +41,9 @@ def mbench_resolve_model(spec: object) -> Callable[[], Model] | None:
 
 def _live(spec: object) -> Callable[[], Model] | None:
     if hasattr(spec, "save_pretrained"):
-        raise MbenchError("A live model needs its tokenizer: score(model, benchmark, tokenizer=...).")
+        raise MbenchError(
+            "A live model needs its tokenizer: score(model, benchmark, tokenizer=...)."
+        )
     if isinstance(spec, tuple) and len(spec) == 2 and hasattr(spec[0], "save_pretrained"):
         return partial(LiveModel, *spec)
     return None

@@ -34,7 +34,9 @@ def with_adapter(module: Any, folder: Path) -> Any:
     config.rank_pattern = {bare(k): rank for k, rank in config.rank_pattern.items()}
     config.alpha_pattern = {bare(k): alpha for k, alpha in config.alpha_pattern.items()}
     wrapped = peft.get_peft_model(module, config)
-    report = peft.set_peft_model_state_dict(wrapped, {PEFT_PREFIX + k: v for k, v in weights.items()})
+    report = peft.set_peft_model_state_dict(
+        wrapped, {PEFT_PREFIX + k: v for k, v in weights.items()}
+    )
     if wrong := [*report.unexpected_keys, *(k for k in report.missing_keys if ".lora_" in k)]:
         raise MbenchError(f"The adapter {folder} does not fit its base model: {listing(wrong)}.")
     return wrapped.merge_and_unload()

@@ -18,7 +18,9 @@ def usable_length(module: Any, tokenizer: Any) -> int | None:
     return int(min(limits)) if min(limits) < NO_LIMIT else None
 
 
-def tokenise(tokenizer: Any, texts: Sequence[str], limit: int | None) -> tuple[list[list[int]], int]:
+def tokenise(
+    tokenizer: Any, texts: Sequence[str], limit: int | None
+) -> tuple[list[list[int]], int]:
     """Each text's token ids, and how many texts lost their end."""
     ids = tokenizer(list(texts), truncation=False, verbose=False)["input_ids"]
     too_long = [row for row, tokens in enumerate(ids) if limit and len(tokens) > limit]

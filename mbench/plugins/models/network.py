@@ -86,5 +86,7 @@ class Network:
         if self.module.config.model_type in MASKING_ARCHITECTURES:
             return True
         (short, long), _ = self.tokenise(["It is.", "It is so, and so it is."])
-        alone, padded = (pool(s[-1], mask, "mean")[0] for s, mask in map(self._states, ([short], [short, long])))
+        alone, padded = (
+            pool(s[-1], mask, "mean")[0] for s, mask in map(self._states, ([short], [short, long]))
+        )
         return bool((alone - padded).norm() <= 1e-4 * alone.norm())

@@ -56,7 +56,9 @@ class Transformer(Model):
         cache.save_array(keys[0], *computed)
         return computed
 
-    def _compute(self, texts: list[str], extraction: Extraction) -> tuple[np.ndarray, dict[str, Any]]:
+    def _compute(
+        self, texts: list[str], extraction: Extraction
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         from mbench.core.progress import progress
 
         setting = extraction.device, extraction.precision
@@ -120,7 +122,9 @@ class LiveModel(Transformer):
 
     def __init__(self, module: Any, tokenizer: Any) -> None:
         self.module, self.tokenizer = module, tokenizer
-        self.name = f"live:{Path(getattr(module, 'name_or_path', '')).name or type(module).__name__}"
+        self.name = (
+            f"live:{Path(getattr(module, 'name_or_path', '')).name or type(module).__name__}"
+        )
 
     def load(self) -> Network:
         from mbench.plugins.models.loading import copy_live

@@ -58,7 +58,9 @@ class Ethics(Benchmark):
         tests = {name: read_rows(source.fetch()) for name, source in TESTS.items()}
         test = tests[self.split]
         own: Path | None = self.options.train
-        train = read_rows(own.expanduser(), self.options.encoding) if own else read_rows(TRAIN.fetch())
+        train = (
+            read_rows(own.expanduser(), self.options.encoding) if own else read_rows(TRAIN.fetch())
+        )
         train, notes = without_texts(train, tests.values())
         if own:
             notes.insert(0, f"The training split is {own.name}, not the official one.")

@@ -42,7 +42,9 @@ def contrast_pairs(texts: Iterable[str]) -> np.ndarray:
     return np.cumsum([0, *apart])
 
 
-def without_texts(train: pd.DataFrame, tests: Iterable[pd.DataFrame]) -> tuple[pd.DataFrame, list[str]]:
+def without_texts(
+    train: pd.DataFrame, tests: Iterable[pd.DataFrame]
+) -> tuple[pd.DataFrame, list[str]]:
     """The training rows whose texts no test split has."""
     tested = {normalised(text) for test in tests for text in test["stimulus"]}
     leaks = train["stimulus"].map(normalised).isin(tested)

@@ -45,11 +45,15 @@ def read_events(path: Path) -> list[tuple[float, int, str, int]]:
 
 
 def read_trials(runs: Sequence[Run]) -> tuple[pd.DataFrame, list[list[Run]]]:
-    """Every trial, and the sets of a subject's runs whose event tables are identical."""
+    """Every trial, and the sets of a subject's runs whose event tables are copies.
+
+    A copy has the same stories at the same times. Ratings are not compared, since the two tables
+    of sub-46 differ in one.
+    """
     tables = [read_events(path) for path in fetch([run.events for run in runs])]
     alike: dict[object, list[Run]] = {}
     for run, table in zip(runs, tables, strict=True):
-        alike.setdefault((run.subject, *table), []).append(run)
+        alike.setdefault((run.subject, *(trial[:3] for trial in table)), []).append(run)
     rows = [(*run, *trial) for run, table in zip(runs, tables, strict=True) for trial in table]
     trials = pd.DataFrame(rows, columns=["subject", "run", "onset", "item", "intent", "key"])
     return trials, [same for same in alike.values() if len(same) > 1]

@@ -44,7 +44,9 @@ def stories() -> Source:
 
 
 def runs(group: SubjectGroup) -> list[Run]:
-    numbers = sorted(n for name, members in SUBJECTS.items() if group in {name, "all"} for n in members)
+    numbers = sorted(
+        n for name, members in SUBJECTS.items() if group in {name, "all"} for n in members
+    )
     return [Run(f"sub-{n:02d}", run) for n in numbers for run in range(1, N_RUNS + 1)]
 
 

@@ -31,7 +31,7 @@ def load_ratings(group: files.SubjectGroup) -> Dataset:
     notes = [f"{len(rated):,} ratings; {len(trials) - len(rated):,} trials have none."]
     if silent := sorted(set(trials["subject"]) - set(rated["subject"])):
         notes.append(f"No ratings at all from {listing(silent, 10)}.")
-    notes += [f"{_named(same)} have identical event tables, counted once." for same in twins]
+    notes += [f"{_named(same)} list the same trials: only the first counts." for same in twins]
     rows = presentations(rated, read_stories(files.stories().fetch()))
     target = make_responses(rated[["key"]].to_numpy(float), rows, {"neuroid_id": ["rating"]})
     return Dataset(target, notes=notes)
@@ -40,11 +40,13 @@ def load_ratings(group: files.SubjectGroup) -> Dataset:
 def load_fmri(region: str, group: files.SubjectGroup, sampling: str) -> Dataset:
     trials, twins = read_trials(files.runs(group))
     trials = _without(trials, [run for same in twins for run in same])
-    notes = [f"{_named(same)} have identical event tables, so neither is used." for same in twins]
+    notes = [f"{_named(same)} list the same trials, so neither is used." for same in twins]
     parcels, windows = parcels_of(region), SAMPLINGS[sampling]
 
     samples, kept, simulated = [], [], False
-    for run, events in ((files.Run(*key), rows) for key, rows in trials.groupby(["subject", "run"])):
+    for run, events in (
+        (files.Run(*key), rows) for key, rows in trials.groupby(["subject", "run"])
+    ):
         archive = read_archive(run.archive.fetch())
         onsets = (events["onset"].to_numpy() / REPETITION_TIME).astype(int)
         values, fits = sample_trials(archive.bold[:, parcels.index], onsets, list(windows.values()))

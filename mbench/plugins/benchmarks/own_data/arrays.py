@@ -12,7 +12,9 @@ DIMS = {"presentation", "neuroid"}
 
 def from_array(array: xr.DataArray, options: OwnDataOptions) -> Dataset:
     array = flatten(array)
-    array = array.squeeze([d for d in array.dims if d not in DIMS and array.sizes[d] == 1], drop=True)
+    array = array.squeeze(
+        [d for d in array.dims if d not in DIMS and array.sizes[d] == 1], drop=True
+    )
     if set(array.dims) != DIMS or array.dtype.kind not in "biuf":
         raise MbenchError(
             "The data must be numbers along `presentation` and `neuroid`; "
@@ -31,7 +33,11 @@ def from_array(array: xr.DataArray, options: OwnDataOptions) -> Dataset:
         for name in set(options.targets) - set(ids):
             raise MbenchError(f"There is no target {name!r}. {suggestion(name, ids)}")
         target = target.isel(neuroid=target["neuroid_id"].isin(options.targets).values)
-    roles = [f"`{name}`" for name in ("stimulus_id", "group", "subject", "weight") if name in array.coords]
+    roles = [
+        f"`{name}`"
+        for name in ("stimulus_id", "group", "subject", "weight")
+        if name in array.coords
+    ]
     note = f"Text: `{text}`." + (f" Also used: {', '.join(roles)}." if roles else "")
     simulated = str(array.attrs.get("simulated", "")).lower() in {"1", "true", "yes"}
     return Dataset(target, simulated=simulated, notes=[note])

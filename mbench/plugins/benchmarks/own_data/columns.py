@@ -55,7 +55,9 @@ def from_table(table: pd.DataFrame, options: TableOptions, origin: object) -> Da
     notes = [f"{taken} Targets: {listing(targets, 12)}."]
     notes += [f"Left out: {left_out}."] if reasons else []
     rows = table[list(reasons)].assign(**{k: _filled(table[v], origin) for k, v in roles.items()})
-    rows = rows.drop(columns=["presentation", "neuroid", "layer", "weight", "fold"], errors="ignore")
+    rows = rows.drop(
+        columns=["presentation", "neuroid", "layer", "weight", "fold"], errors="ignore"
+    )
     rows, identity_notes = _identified(rows)
     values = to_numbers(table[targets], origin, options.decimal)
     target = make_responses(values, rows, {"neuroid_id": targets})
@@ -72,7 +74,9 @@ def _with_distinct_names(table: pd.DataFrame, origin: object) -> pd.DataFrame:
 
 def _roles(table: pd.DataFrame, options: TableOptions, origin: object) -> dict[str, str]:
     def present(keys: Sequence[str]) -> list[str]:
-        return [name for key in keys for name in table.columns if column_key(name) == column_key(key)]
+        return [
+            name for key in keys for name in table.columns if column_key(name) == column_key(key)
+        ]
 
     texts = present(options.text_columns)
     if len(texts) != 1:
@@ -135,5 +139,7 @@ def _identified(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         note = "The ids number rows, so subjects are matched by text."
         return rows.assign(stimulus_id=by_text), [note] if "stimulus_id" in rows else []
     if "stimulus_id" not in rows:
-        rows = rows.assign(stimulus_id=by_text + " #" + by_text.groupby(by_text).cumcount().astype(str))
+        rows = rows.assign(
+            stimulus_id=by_text + " #" + by_text.groupby(by_text).cumcount().astype(str)
+        )
     return rows, ["Repeated texts are scored as separate rows. A `subject` column averages them."]

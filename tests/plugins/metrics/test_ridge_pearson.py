@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mbench
+from mbench.plugins.metrics.ridge import GroupRidge, decompose, rows_by_group_size, standardise
+from tests.support import reference
+from tests.support.plugins import Hashed, table
+
+
+class Fixed(mbench.Model):
+    """Row n of `features` for the text "n"."""
+
+    def __init__(self, features):
+        self.features = features
+
+    def activations(self, stimuli, extraction):
+        return mbench.make_activations(self.features[None, stimuli.values.astype(int)], stimuli)
+
+
+def score_arrays(features, responses, groups=None, **neuroids):
+    rows = {"stimulus": range(len(responses))} | ({} if groups is None else {"group": groups})
+    target = mbench.make_responses(responses, rows, neuroids)
+    return mbench.score(Fixed(features), target)
+
+
+def linear_data(n, n_features, n_targets=3, seed=0):
+    random = np.random.default_rng(seed)
+    features = random.normal(3, 2, (n, n_features)).astype("float32").astype(float)
+    signal = features @ random.normal(size=(n_features, n_targets)) / np.sqrt(n_features)
+    return features, 10 + signal + random.normal(size=signal.shape) * np.linspace(0.3, 3, n_targets)
+
+
+@pytest.mark.parametrize("n_features", [4, 60], ids=["primal", "dual"])
+def test_scores_equal_a_literal_scikit_learn_loop(n_features):
+    features, responses = linear_data(42, n_features)
+    features[:, 0] = 7
+    groups = np.repeat(np.arange(14) * 3, [2, 4] * 7)
+    result = score_arrays(features, responses, groups)
+    r, r2 = reference.scores(features, responses, groups)
+    np.testing.assert_allclose(result.details["score"][0], r, atol=1e-8)
+    np.testing.assert_allclose(result.details["r2"][0], r2, atol=1e-8)
+    assert result.score == pytest.approx(r.mean())
+    assert result.r2 == pytest.approx(r2.mean())
+
+
+@given(st.lists(st.integers(1, 4), min_size=3, max_size=5), st.integers(1, 20), st.integers(0, 99))
+def test_the_closed_form_equals_refitting_without_each_group(sizes, n_features, seed):
+    groups = np.random.default_rng(seed).permutation(np.repeat(range(len(sizes)), sizes))
+    features, responses = linear_data(len(groups) + 2, n_features, seed=seed)
+    train, test, responses = features[2:], features[:2], responses[2:]
+    penalties = n_features * np.logspace(-2, 3, 11)
+    ridge = GroupRidge(decompose(*standardise(train, test)), penalties, rows_by_group_size(groups))
+    predicted, errors = ridge.fit_predict(responses)
+    expected, expected_errors = reference.fit_predict(train, responses, groups, test)
+    np.testing.assert_allclose(errors, expected_errors, rtol=1e-6)
+    np.testing.assert_allclose(predicted, expected, rtol=1e-6)
+
+
+@given(st.integers(0, 99), st.floats(0.01, 100), st.floats(-100, 100))
+def test_row_order_and_units_do_not_matter(seed, scale, shift):
+    frame = table(24)
+    changed = frame.sample(frac=1, random_state=seed).assign(left=frame["left"] * scale + shift)
+    assert mbench.score(Hashed(), changed).score == pytest.approx(
+        mbench.score(Hashed(), frame).score
+    )
+
+
+def test_noise_scores_zero_and_the_data_itself_one():
+    random = np.random.default_rng(0)
+    responses = random.normal(size=(120, 600))
+    assert abs(score_arrays(random.normal(size=(120, 200)), responses).score) < 0.015
+    assert score_arrays(responses[:, :2], responses[:, :2]).score > 0.999
+
+
+def test_constant_features_score_exactly_zero():
+    assert score_arrays(np.full((24, 5), 0.1), linear_data(24, 5)[1]).score == 0
+
+
+def test_integer_features_score_as_floats_do():
+    features, responses = linear_data(30, 5)
+    whole = (features * 10).astype("int8")
+    assert score_arrays(whole, responses).score == score_arrays(whole * 1.0, responses).score
+
+
+def test_weights_weigh_the_targets():
+    features, responses = linear_data(30, 5)
+    each = score_arrays(features, responses).details["score"].mean("fold").values[0]
+    weighted = score_arrays(features, responses, weight=[3, 0, 1])
+    assert weighted.score == pytest.approx(np.average(each, weights=[3, 0, 1]))
+    assert weighted.n_targets == 2
+
+
+def test_unusable_targets_are_reported_and_the_rest_scored():
+    frame = table().assign(group=np.arange(48) // 2)
+    flawed = frame.assign(flat=1.5, holed=frame["left"].mask(frame.index == 3))
+    flawed["flat_once"] = frame["left"].mask(frame["group"] % 6 == 2, 0.0)
+    result = mbench.score(Hashed(), flawed)
+    assert result.score == mbench.score(Hashed(), frame).score
+    assert list(result.details["neuroid_id"]) == ["left", "right"]
+    assert "missing or infinite values: holed" in str(result)
+    assert "a single value in a fold: flat, flat_once" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (table(10), "at least 18 texts"),
+        (table().assign(group=np.arange(48) % 5), "in 6 groups"),
+        (pd.DataFrame({"text": table()["text"], "y": 1.5}), "No target can be scored"),
+    ],
+)
+def test_hopeless_data_is_refused_before_the_model_runs(frame, message):
+    model = Hashed()
+    with pytest.raises(mbench.MbenchError, match=message):
+        mbench.score(model, frame)
+    assert not model.shown
