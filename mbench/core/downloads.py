@@ -84,7 +84,7 @@ def _retrieve(
 def _unpack(archive: Path, source: Source) -> None:
     try:
         with tarfile.open(archive) as tar, atomic_file(source.download_path) as file:
-            shutil.copyfileobj(tar.extractfile(str(source.member)), file)  # type: ignore[misc]
+            shutil.copyfileobj(tar.extractfile(str(source.member)), file)  # type: ignore[arg-type]
         source.verify(source.download_path)
     except WriteError:
         raise

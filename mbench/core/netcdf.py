@@ -19,7 +19,7 @@ def load_assembly(path: str | os.PathLike[str]) -> xr.DataArray:
     names = ["data"] if "data" in dataset else list(map(str, dataset.data_vars))
     if len(names) != 1:
         raise MbenchError(
-            f"{path} must hold one variable, or one named `data`; it has {listing(names) or 'none'}."
+            f"{path} needs one variable, or one named `data`; it has {listing(names) or 'none'}."
         )
     assembly = dataset.set_coords([name for name in dataset if name != names[0]])[names[0]]
     return assembly.assign_attrs(dataset.attrs | assembly.attrs)

@@ -46,7 +46,7 @@ def to_numbers(
             f"{table.iat[row, column]!r} {problem}."
         )
 
-    mark = decimal or max(fits, key=lambda name: fits[name].sum())
+    mark = decimal or ("comma" if fits["comma"].sum() > fits["point"].sum() else "point")
     if not fits[mark].all():
         problem = f"is not a number with a decimal {mark}. Correct it, or leave the cell empty"
         raise refuse(fits[mark].idxmin(), problem)

@@ -98,7 +98,8 @@ def _cross_validated(
             f"Too few stimuli for {protocol.n_folds} folds: {len(set(texts))} texts in "
             f"{len(set(groups))} groups leave {fewest} in the smallest fold (groups that share a "
             f"text count as one). {metric.name} needs {metric.min_test_stimuli} in each, so at "
-            f"least {metric.min_test_stimuli * protocol.n_folds} texts in {protocol.n_folds} groups."
+            f"least {metric.min_test_stimuli * protocol.n_folds} texts in "
+            f"{protocol.n_folds} groups."
         )
     target, notes = metric.usable(target, splits)
     return Problem(target, splits, notes, subject)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, Field, PrivateAttr
@@ -21,7 +21,7 @@ class Score(BaseModel):
     metric: str
     protocol: str
     score: float | None
-    layers: dict[str, float | None]
+    layers: Mapping[str, float | None]
     scored_layers: list[str]
     n_stimuli: int
     n_targets: int | None = None
@@ -68,9 +68,10 @@ class Score(BaseModel):
     def __str__(self) -> str:
         label = "  [simulated data: not a finding]" if self.simulated else ""
         sizes = {"stimuli": self.n_stimuli, "targets": self.n_targets, "subjects": self.n_subjects}
+        method = f"{self.metric}, {self.protocol} protocol, {self._span()}"
         lines = [
             f"{self.model} on {self.benchmark}{label}",
-            f"  score  {float(self):.3f}  ({self.metric}, {self.protocol} protocol, {self._span()})",
+            f"  score  {float(self):.3f}  ({method})",
             "  data   " + ", ".join(f"{what}: {n:,}" for what, n in sizes.items() if n),
             *self._profile(),
             *(f"  note   {note}" for note in self.notes),

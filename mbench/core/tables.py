@@ -47,8 +47,8 @@ def read_table(
                 f"{path}, line {line}: {len(cells)} cells, but the header has {len(names)}. "
                 "The file may be cut short, or a text with the separator in it may lack quotes."
             )
-    cells = [(cells + [""] * len(names))[: len(names)] for _, cells in body]
-    return pd.DataFrame(cells, [line for line, _ in body], names, dtype=object)
+    filled = [(cells + [""] * len(names))[: len(names)] for _, cells in body]
+    return pd.DataFrame(filled, [line for line, _ in body], names, dtype=object)
 
 
 def named_columns(table: pd.DataFrame, names: Collection[str], path: Path) -> pd.DataFrame:

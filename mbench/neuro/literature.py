@@ -3,6 +3,8 @@
 import nibabel as nib
 import numpy as np
 import pandas as pd
+from nibabel.affines import apply_affine, from_matvec
+from nilearn.image import resample_img, resample_to_img
 from scipy import sparse, stats
 
 from mbench.core.errors import MbenchError
@@ -13,6 +15,10 @@ from mbench.neuro.regions import TERMS
 RADIUS_MM = 6
 FALSE_DISCOVERY_RATE = 0.01
 LEAST_SHARE = 0.1
+# The 2 mm MNI grid of NeuroSynth's own maps.
+VOXEL_MM = 2
+SHAPE = (91, 109, 91)
+AFFINE = from_matvec(np.diag([-1.0, 1, 1]) * VOXEL_MM, [90, -126, -72])
 
 _NEUROSYNTH = github("neurosynth/neurosynth-data", "209c33cd009d0b069398a802198b41b9c488b9b7")
 _NEUROQUERY = github("neuroquery/neuroquery_data", "4580f86267fb7c14ac1f601e298cbed898d79f2d")
@@ -56,33 +62,33 @@ class Literature:
         peaks, ids = pd.read_csv(peaks_path, sep="\t"), pd.read_csv(abstracts, sep="\t")["id"]
         both = ids.isin(peaks["id"]).to_numpy()
         self._labels = labels
-        self._brain = np.asarray(labels.dataobj) > 0
+        self._brain = resample_img(labels, AFFINE, SHAPE, "nearest").get_fdata() > 0
         self._terms = vocabulary.read_text("utf-8").splitlines()
         self._counts = sparse.load_npz(counts).tocsr()[both].tocsc()
-        places = {study: rows for study, rows in peaks.groupby("id").indices.items()}
-        centres = nib.affines.apply_affine(np.linalg.inv(labels.affine), peaks[["x", "y", "z"]])
+        places = peaks.groupby("id").indices
+        centres = apply_affine(np.linalg.inv(AFFINE), peaks[["x", "y", "z"]])
         self._active = self._activations([centres[places[study]] for study in ids[both]])
 
     def weights(self, term: str) -> np.ndarray:
         if term not in self._terms:
             raise MbenchError(f"No abstract uses the term {term!r}.")
         uses = self._counts[:, [self._terms.index(term)]].toarray().ravel() > 0
-        inside = np.zeros(self._brain.shape, bool)
+        inside = np.zeros(SHAPE, np.uint8)
         inside[self._brain] = associated(self._active, uses)
-        shares = parcel_shares(self._labels, inside)
+        on_atlas = resample_to_img(nib.Nifti1Image(inside, AFFINE), self._labels, "nearest")
+        shares = parcel_shares(self._labels, on_atlas.get_fdata() > 0)
         return np.where(shares >= LEAST_SHARE, shares, 0)
 
     def _activations(self, studies: list[np.ndarray]) -> sparse.csr_array:
         """(study, brain voxel): whether the study reports a peak within the radius."""
-        size = nib.affines.voxel_sizes(self._labels.affine)
-        reach = int(RADIUS_MM // size.min())
+        reach = RADIUS_MM // VOXEL_MM
         cube = np.indices([2 * reach + 1] * 3).reshape(3, -1).T - reach
-        sphere = cube[np.linalg.norm(cube * size, axis=1) <= RADIUS_MM]
-        column = np.where(self._brain, self._brain.cumsum().reshape(self._brain.shape) - 1, -1)
+        sphere = cube[np.linalg.norm(cube, axis=1) * VOXEL_MM <= RADIUS_MM]
+        column = np.where(self._brain, self._brain.cumsum().reshape(SHAPE) - 1, -1)
         rows = []
         for centres in studies:
             voxels = (np.rint(centres).astype(int)[:, None] + sphere).reshape(-1, 3)
-            voxels = voxels[((voxels >= 0) & (voxels < column.shape)).all(axis=1)]
+            voxels = voxels[((voxels >= 0) & (voxels < SHAPE)).all(axis=1)]
             reached = np.unique(column[tuple(voxels.T)])
             rows.append(reached[reached >= 0].astype(np.int32))
         starts, columns = np.cumsum([0, *map(len, rows)]), np.concatenate(rows)

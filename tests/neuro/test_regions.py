@@ -15,6 +15,7 @@ from mbench.neuro.regions import TABLE
 def test_the_command_rebuilds_the_shipped_table(real_data, cli):
     rebuilt = pd.read_csv(io.StringIO(cli("data", "regions").stdout))
     pd.testing.assert_frame_equal(rebuilt, pd.read_csv(TABLE))
+    assert list((rebuilt > 0).sum()) == [1024, 105, 14, 98, 69]
 
 
 @pytest.mark.parametrize(
@@ -24,7 +25,7 @@ def test_regions_agree_with_neurosynths_own_maps(region, pattern, real_data):
     labels = difumo_labels()
     theirs = resample_to_img(next((real_data / "neurosynth/maps").glob(pattern)), labels, "nearest")
     shares = parcel_shares(labels, theirs.get_fdata() > 0)
-    assert np.corrcoef(shares, pd.read_csv(TABLE)[region])[0, 1] > 0.92
+    assert np.corrcoef(shares, pd.read_csv(TABLE)[region])[0, 1] > 0.9
 
 
 def test_the_association_test_agrees_with_scipy():

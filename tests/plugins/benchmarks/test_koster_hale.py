@@ -98,7 +98,7 @@ def test_tiny_deberta_finds_the_planted_signal_under_its_real_name(planted, hub_
 
 def test_subjects_can_be_fitted_apart(planted):
     result = mbench.score(Hashed(), "koster-hale.moral", level="subject", subjects="ASD")
-    assert result.details["score"].sizes == {"subject": 14, "layer": 2, "fold": 6, "neuroid": 15}
+    assert result.details["score"].sizes == {"subject": 14, "layer": 2, "fold": 6, "neuroid": 14}
     assert result.details["weight"].dims == ("neuroid",)
 
 
