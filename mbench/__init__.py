@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mbench.core.assemblies import make_activations, make_responses
+    from mbench.core.assemblies import make_activations, make_labels, make_responses
     from mbench.core.contracts import (
         Benchmark,
         Dataset,
@@ -34,6 +34,7 @@ _HOMES = {
     "hookimpl": "core.contracts",
     "load_assembly": "core.netcdf",
     "make_activations": "core.assemblies",
+    "make_labels": "core.assemblies",
     "make_responses": "core.assemblies",
     "save_assembly": "core.netcdf",
     "score": "workflows.score",
