@@ -1,7 +1,7 @@
 """The peer: the standard protocol as one would write it with transformers and scikit-learn.
 
-Usage: python speed/by_hand.py HUB_ID RESPONSES.npz. The responses come ready averaged, and the
-penalty is RidgeCV's leave-one-row-out choice, which costs less than leaving out stories.
+Usage: python speed/by_hand.py HUB_ID RESPONSES.npz. The responses come ready averaged. RidgeCV
+cannot leave out groups without refitting, so the penalties are chosen from the hat matrix.
 """
 
 import json
@@ -10,15 +10,30 @@ import sys
 import numpy as np
 import torch
 from scipy.stats import pearsonr
-from sklearn.linear_model import RidgeCV
-from sklearn.pipeline import make_pipeline
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from transformers import AutoModel, AutoTokenizer
 
 BATCH = 16
 
+
+def best_penalties(features, responses, groups):
+    penalties = features.shape[1] * np.logspace(-2, 3, 11)
+    values, vectors = np.linalg.eigh(features @ features.T)
+    same_group, errors = groups[:, None] == groups, []
+    for penalty in penalties:
+        hat = (vectors * (values / (values + penalty))) @ vectors.T + 1 / len(features)
+        rest = np.eye(len(hat)) - hat
+        if same_group.sum() == len(groups):
+            left_out = rest @ responses / np.diag(rest)[:, None]
+        else:
+            left_out = np.linalg.solve(rest * same_group, rest @ responses)
+        errors.append((left_out**2).sum(axis=0))
+    return penalties[np.argmin(errors, axis=0)]
+
+
 repo, data = sys.argv[1], np.load(sys.argv[2])
-texts, responses, folds = data["texts"].tolist(), data["responses"], data["folds"]
+texts, responses, groups = data["texts"].tolist(), data["responses"], data["groups"]
 tokenizer, model = AutoTokenizer.from_pretrained(repo), AutoModel.from_pretrained(repo).eval()
 
 pooled = []
@@ -31,10 +46,10 @@ with torch.no_grad():
 
 scores = []
 for features in np.concatenate(pooled, axis=1)[1:].astype(float):
-    penalties = features.shape[1] * np.logspace(-2, 3, 11)
-    for test in (folds == fold for fold in range(6)):
-        ridge = make_pipeline(StandardScaler(), RidgeCV(penalties, alpha_per_target=True))
-        predicted = ridge.fit(features[~test], responses[~test]).predict(features[test])
+    for test in (groups % 6 == fold for fold in range(6)):
+        scaled = StandardScaler().fit(features[~test]).transform(features)
+        ridge = Ridge(best_penalties(scaled[~test], responses[~test], groups[~test]))
+        predicted = ridge.fit(scaled[~test], responses[~test]).predict(scaled[test])
         scores.append(pearsonr(predicted, responses[test]).statistic)
 weights = data["weights"]
 print(json.dumps((weights @ np.mean(scores, axis=0) / weights.sum(axis=1)).tolist()))

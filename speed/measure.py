@@ -3,9 +3,18 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
+sys.exit(status)
+"""
 
 
 class Run(NamedTuple):
@@ -18,19 +27,13 @@ class Run(NamedTuple):
 def measure(*arguments: object, scratch: Path) -> Run:
     """Run Python with these arguments; mbench's results and cache are kept under `scratch`."""
     stores = {"MBENCH_HOME": str(scratch / "home"), "MBENCH_CACHE": str(scratch / "cache")}
-    scratch.mkdir(parents=True, exist_ok=True)
-    with (scratch / "out").open("w+") as out, (scratch / "err").open("w+") as err:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=out, stderr=err, env=os.environ | stores
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-    stdout, stderr = (scratch / "out").read_text(), (scratch / "err").read_text()
-    if status:
-        sys.exit(f"Failed: {arguments}\n{stderr}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Run(seconds, peak_bytes / 1e9, stdout, stderr)
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | stores)
+    if done.returncode:
+        sys.exit(f"Failed: {arguments}\n{done.stderr}")
+    *lines, figures = done.stdout.splitlines()
+    seconds, peak_gb = map(float, figures.split())
+    return Run(seconds, peak_gb, "\n".join(lines), done.stderr)
 
 
 def report(label: str, run: Run, remark: str = "") -> None:

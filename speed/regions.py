@@ -26,7 +26,7 @@ def write_peer_input(benchmark: object, weights: np.ndarray, path: Path) -> None
     ranks = (groups.astype(int) if groups.str.isdigit().all() else groups).rank(method="dense") - 1
     used = weights.any(axis=0)
     texts, responses = target["stimulus"].values.astype(str), target.values[:, used]
-    np.savez(path, texts=texts, responses=responses, folds=ranks % 6, weights=weights[:, used])
+    np.savez(path, texts=texts, responses=responses, groups=ranks, weights=weights[:, used])
 
 
 def scores_in(run: Run) -> np.ndarray:
