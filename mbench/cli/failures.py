@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import traceback
 from typing import Any
 
 import click
@@ -43,7 +44,7 @@ class Command(_WithDebug):
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            click.echo("Interrupted. Finished work is kept; run it again to go on.", err=True)
+            click.echo("Interrupted. Nothing that was stored is harmed.", err=True)
             raise click.exceptions.Exit(INTERRUPTED) from None
         except Exception as error:
             if ctx.meta["debug"]:
@@ -64,4 +65,5 @@ def _message(error: Exception) -> str:
         return "Out of memory. Ask for fewer --layers, or use another --device or a larger machine."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path and its permissions."
-    return f"{one_line(error)}. Run it again with --debug to see where this happened."
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{one_line(error)} ({place.filename}, line {place.lineno}). --debug shows more."

@@ -1,5 +1,6 @@
 """Assemblies: plain DataArrays with flat coordinates, aligned by id."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -35,7 +36,7 @@ def make_activations(
     if hasattr(values, "detach"):  # NumPy has no bfloat16, so a tensor converts itself
         values = values.detach().cpu().float().numpy()
     values = np.asarray(values, dtype=np.float32)
-    if values.ndim != 3 or values.shape[1] != stimuli.sizes["presentation"]:
+    if values.ndim != 3 or not values.size or values.shape[1] != stimuli.sizes["presentation"]:
         raise MbenchError(
             f"Activations have the shape {values.shape}; expected (layers, "
             f"{stimuli.sizes['presentation']} stimuli, features)."
@@ -64,10 +65,18 @@ def normalise(assembly: xr.DataArray) -> xr.DataArray:
             assembly = assembly.assign_coords({name: _as_strings(assembly[name])})
         else:
             assembly = assembly.drop_vars(name, errors="ignore")
+    texts = [unicodedata.normalize("NFC", text) for text in assembly["stimulus"].values]
+    assembly = assembly.assign_coords(stimulus=("presentation", np.array(texts, dtype=object)))
     absent = [name for name in ("stimulus_id", "group") if name not in assembly.coords]
     assembly = assembly.assign_coords(dict.fromkeys(absent, assembly["stimulus"].variable))
     _check_stimuli(presentations_of(assembly))
     return _with_neuroid_ids(assembly) if "neuroid" in assembly.dims else assembly
+
+
+def essential_coords(assembly: xr.DataArray | xr.Dataset) -> dict[str, xr.Variable]:
+    """Those that mbench itself reads. Users' other coordinates may have any name and type."""
+    names = ("layer", "fold", "weight", *IDENTIFYING)
+    return {name: assembly[name].variable for name in names if name in assembly.coords}
 
 
 def presentations_of(assembly: xr.DataArray) -> pd.DataFrame:
@@ -134,9 +143,10 @@ def _check_stimuli(table: pd.DataFrame) -> None:
     for column, what in (("stimulus", "text"), ("group", "group")):
         counts = table.groupby("stimulus_id")[column].nunique()
         if (counts > 1).any():
+            first = table[column][table["stimulus_id"] == counts.idxmax()].unique()
             raise MbenchError(
-                f"These stimuli have more than one {what}: {listing(counts.index[counts > 1])}. "
-                f"Give each stimulus id one {what}."
+                f"These stimuli have more than one {what}: {listing(counts.index[counts > 1])}, "
+                f"such as {first[0][:200]!r} and {first[1][:200]!r}."
             )
     if (longest := table["stimulus"].str.len().max()) > MAX_TEXT_CHARACTERS:
         raise MbenchError(

@@ -14,12 +14,12 @@ import pluggy
 from pydantic import BaseModel, Field, field_validator
 
 from mbench.core.options import parse_options
+from mbench.core.sources import Source, source_digests
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from mbench.core.protocols import Protocol, Split
-    from mbench.core.sources import Source
 
 hookimpl = pluggy.HookimplMarker("mbench")
 
@@ -117,6 +117,11 @@ class Benchmark(Plugin, ABC):
     def sources(self) -> Sequence[Source | Path] | None:
         """Every file outside the plugin's package that `load` reads. If None, nothing is reused."""
         return None
+
+    def digests(self) -> dict[str, str] | None:
+        """The digest of each source file, fetching those that are missing."""
+        sources = self.sources()
+        return None if sources is None else source_digests(sources)
 
 
 class Metric(Plugin, ABC):

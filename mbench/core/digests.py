@@ -15,6 +15,7 @@ REMEMBER_FROM_BYTES = 256 * 1024
 # A file changed twice within one tick of the file system's clock would look unchanged.
 SETTLED_SECONDS = 2
 LIBRARIES = ("moral-brain-bench", "numpy", "scikit-learn", "tokenizers", "torch", "transformers")
+_first_digests: dict[str, str | None] = {}
 
 
 def digest(*values: object) -> str:
@@ -42,8 +43,13 @@ def file_digest(path: Path) -> str:
 
 
 def code_digest(module: str) -> str | None:
-    """The digest of the package that holds `module`, data files included; None if unknown."""
-    return _package_digest(module.partition(".")[0])
+    """The digest of the package that holds `module`, data files included.
+
+    None if it has no files, or has been edited while running: which version is loaded is unknown.
+    """
+    package = module.partition(".")[0]
+    current = _package_digest(package)
+    return current if _first_digests.setdefault(package, current) == current else None
 
 
 @cache
@@ -51,7 +57,6 @@ def library_versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in LIBRARIES}
 
 
-@cache
 def _package_digest(name: str) -> str | None:
     package = sys.modules.get(name)
     if folders := getattr(package, "__path__", None):
@@ -59,7 +64,10 @@ def _package_digest(name: str) -> str | None:
         kept = [path for path in files if path.is_file() and "__pycache__" not in path.parts]
         return digest([file_digest(path) for path in kept])
     file = getattr(package, "__file__", None)
-    return file_digest(Path(file)) if file and name != "__main__" else None
+    if not file or name == "__main__":
+        return None
+    # A lone module's helpers lie beside it.
+    return digest([file_digest(path) for path in sorted(Path(file).parent.glob("*.py"))])
 
 
 def _read_digest(path: Path) -> str:

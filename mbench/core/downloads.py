@@ -3,8 +3,9 @@
 import errno
 import shutil
 import tarfile
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,15 @@ def download(sources: Sequence[Source]) -> None:
     for source in sources:
         by_url.setdefault(source.url, []).append(source)
 
-    pool = ThreadPoolExecutor(CONNECTIONS)
+    pool, stopped = ThreadPoolExecutor(CONNECTIONS), threading.Event()
     with progress(f"Downloading {len(by_url)} file(s)", len(by_url)) as update:
-        jobs = {url: pool.submit(_download, wanted, update) for url, wanted in by_url.items()}
+
+        def advance(**changes: float) -> None:
+            if stopped.is_set():
+                raise CancelledError
+            update(**changes)
+
+        jobs = {url: pool.submit(_download, wanted, advance) for url, wanted in by_url.items()}
         try:
             for url, job in jobs.items():
                 try:
@@ -44,6 +51,7 @@ def download(sources: Sequence[Source]) -> None:
                     reason = f"its download failed ({one_line(error)})"
                     raise unavailable(missing, reason) from error
         finally:
+            stopped.set()
             pool.shutdown(cancel_futures=True)
 
 
@@ -69,6 +77,7 @@ def _retrieve(
     def checked_download(url: str, partial: str, fetcher: Any) -> None:
         bar = _FileShare(update)
         pooch.HTTPDownloader(bar, chunk_size=2**16, timeout=TIMEOUT_SECONDS)(url, partial, fetcher)
+        Path(partial).chmod(path.parent.stat().st_mode & 0o666)  # others may share the cache
         try:
             if check:
                 check(Path(partial))

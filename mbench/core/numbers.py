@@ -1,6 +1,7 @@
 """Numbers as people type them, with decimal points or decimal commas."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
@@ -10,7 +11,7 @@ import pandas as pd
 from mbench.core.errors import MbenchError
 
 DecimalMark = Literal["point", "comma"]
-MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-", "."}
+MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "-", "."}
 SPELLING = str.maketrans({"−": "-", "\xa0": "", "\u202f": ""})
 # Each may group thousands with the other's mark.
 NUMBER = {
@@ -20,13 +21,17 @@ NUMBER = {
 TO_PYTHON = {"point": str.maketrans({",": ""}), "comma": str.maketrans({".": "", ",": "."})}
 
 
-def is_numeric(column: pd.Series) -> bool:
-    """Whether most of what a column holds is numbers. The rest is then a mistake to report."""
-    if _plain(column) is not None:
-        return True
+def numeric_share(column: pd.Series) -> float:
+    """The share of numbers among the cells that are not missing."""
+    if (plain := _plain(column)) is not None:
+        return float(not np.isnan(plain).all())
     cells = [cell for cell in _spelled(column) if cell not in MISSING]
-    numbers = sum(any(pattern.fullmatch(c) for pattern in NUMBER.values()) for c in cells)
-    return 2 * numbers > len(cells)
+    return sum(map(_is_number, cells)) / max(len(cells), 1)
+
+
+def is_word(cell: str) -> bool:
+    (spelled,) = _spelled([cell])
+    return spelled not in MISSING and not _is_number(spelled)
 
 
 def to_numbers(
@@ -59,12 +64,21 @@ def to_numbers(
 
 
 def _plain(cells: pd.Series | pd.DataFrame) -> np.ndarray | None:
+    """The quick way, for numbers and for text that Python reads as people do."""
+    values = cells.to_numpy()
+    if values.dtype.kind in "iuf":
+        return values.astype(float)
     with suppress(ValueError, TypeError):
-        return cells.to_numpy().astype(float)
+        if "_" not in "".join(values.ravel()):
+            return values.astype(float)
     return None
 
 
-def _spelled(cells: pd.Series | np.ndarray) -> list[str]:
+def _is_number(spelled: str) -> bool:
+    return any(pattern.fullmatch(spelled) for pattern in NUMBER.values())
+
+
+def _spelled(cells: Iterable[object]) -> list[str]:
     return [
         "" if pd.isna(cell) else str(cell).translate(SPELLING).strip().lower() for cell in cells
     ]

@@ -31,6 +31,7 @@ def pose(dataset: Dataset, metric: Metric, protocol: Protocol) -> tuple[list[Pro
         problem = _fixed_split(dataset.train, dataset.target, metric)
         return [problem], problem.notes
     target, notes = join_groups_sharing_texts(dataset.target)
+    target, notes = _answered(target, notes)
     if dataset.level == "group":
         problem = _cross_validated(target, metric, protocol)
         return [problem], notes + problem.notes
@@ -85,6 +86,19 @@ def join_groups_sharing_texts(target: xr.DataArray) -> tuple[xr.DataArray, list[
         f"are joined, leaving {groups.n_subsets} of {len(groups)}."
     )
     return target.assign_coords(group=("presentation", joined)), [note]
+
+
+def _answered(target: xr.DataArray, notes: list[str]) -> tuple[xr.DataArray, list[str]]:
+    """Without the missed trials, and with a note on them and on repeated ones."""
+    missed = pd.isna(target.values).reshape(len(target), -1).all(axis=1)
+    if missed.all():
+        raise MbenchError("No row has a response.")
+    if missed.any():
+        notes = [*notes, f"{missed.sum():,} row(s) with no response are left out."]
+        target = target.isel(presentation=~missed)
+    if repeats := presentations_of(target).filter(["stimulus_id", "subject"]).duplicated().sum():
+        notes = [*notes, f"{repeats:,} row(s) repeat a stimulus for one subject, and are averaged."]
+    return target, notes
 
 
 def _cross_validated(

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from typing import Any
 
 
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
     """Yield `update(advance=, total=, description=)` for a bar that disappears when done."""
-    from rich.console import Console
     from rich.progress import (
         BarColumn,
         Progress,
@@ -16,7 +17,7 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         TimeRemainingColumn,
     )
 
-    console = Console(stderr=True)
+    console = _console()
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -29,3 +30,11 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     ) as bar:
         task = bar.add_task(description, total=total)
         yield lambda **changes: bar.update(task, **changes)
+
+
+@cache
+def _console() -> Any:
+    """One for all bars, so that a bar within another is drawn below it."""
+    from rich.console import Console
+
+    return Console(stderr=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+from mbench.core.errors import MbenchError
 from mbench.core.files import atomic_file, file_name
 from mbench.core.paths import home_dir
 from mbench.core.score import Score
@@ -56,7 +57,10 @@ def read(path: Path) -> Score:
 def _details(path: Path) -> xr.Dataset:
     from mbench.core.netcdf import load_dataset
 
-    return load_dataset(path)
+    try:
+        return load_dataset(path)
+    except MbenchError as error:
+        raise MbenchError(f"{path} is damaged. Score again with recompute=True.") from error
 
 
 def _folder(model: str) -> Path:

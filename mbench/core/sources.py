@@ -80,12 +80,25 @@ def fetch(sources: Sequence[Source]) -> list[Path]:
     return [found[source] or source.download_path for source in sources]
 
 
+def source_digests(sources: Sequence[Source | Path]) -> dict[str, str]:
+    published = [source for source in sources if isinstance(source, Source)]
+    digests = {s.path: file_digest(p) for s, p in zip(published, fetch(published), strict=True)}
+    for path in (Path(source) for source in sources if not isinstance(source, Source)):
+        if not path.is_file():
+            raise MbenchError(f"There is no file {path}. Check the path.")
+        name = path.name if path.name not in digests else f"{path.name} ({len(digests)})"
+        digests[name] = file_digest(path)
+    return digests
+
+
 def unavailable(missing: Sequence[Source], reason: str) -> MbenchError:
     first = missing[0]
+    if (folder := data_dir()) and not folder.is_dir():
+        reason += f" (MBENCH_DATA is {folder}, which does not exist)"
     others = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
     return MbenchError(
         f"The source file {first.path}{others} is missing, and {reason}. Get {first.origin} and "
-        f"save it as {(data_dir() or Path('$MBENCH_DATA')) / first.path}, or run "
+        f"save it as {(folder or Path('$MBENCH_DATA')) / first.path}, or run "
         "`mbench data fetch` where there is a connection. `mbench data status` lists the rest."
     )
 
@@ -97,5 +110,5 @@ def github(repository: str, commit: str) -> str:
 
 def damaged(path: Path, problem: str) -> MbenchError:
     return MbenchError(
-        f"{path} is damaged: {problem}. Remove it, and mbench will download it again."
+        f"{path} is damaged: {problem}. Replace it, or remove it and run `mbench data fetch`."
     )

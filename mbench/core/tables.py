@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from mbench.core.errors import MbenchError, listing, one_line
+from mbench.core.numbers import is_word
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN_ROWS = 50
@@ -31,8 +32,10 @@ def read_table(
     wanted = {column_key(name) for name in key_columns}
     is_workbook = path.suffix.lower() == ".xlsx"
     rows = _sheet_rows(path, wanted) if is_workbook else _text_rows(path, wanted, encoding)
+    if not rows:
+        raise MbenchError(f"{path} is empty.")
     if not (header := _find_header(rows, wanted)):
-        seen = listing(rows[0][1], 10) if rows else "nothing"
+        seen = listing(map(repr, rows[0][1]), 10)
         raise MbenchError(
             f"{path} has no column named {' or '.join(key_columns)}; it starts with {seen}. {hint}"
         )
@@ -44,8 +47,8 @@ def read_table(
     for line, cells in body:
         if len(cells) < width or any(cells[len(names) :]):
             raise MbenchError(
-                f"{path}, line {line}: {len(cells)} cells, but the header has {len(names)}. "
-                "The file may be cut short, or a text with the separator in it may lack quotes."
+                f"{path}, line {line}: {len(cells)} cell(s), but the header has {len(names)}. The "
+                "file may be cut short, a column may lack a name, or a text may lack quotes."
             )
     filled = [(cells + [""] * len(names))[: len(names)] for _, cells in body]
     return pd.DataFrame(filled, [line for line, _ in body], names, dtype=object)
@@ -67,7 +70,7 @@ def column_key(name: object) -> str:
 def _find_header(rows: Iterable[Row], wanted: set[str]) -> tuple[int, int, list[str]] | None:
     """Of the early rows with a wanted name, the one with most words: (words, line, cells)."""
     candidates = [
-        (sum(any(map(str.isalpha, cell)) and not cell[0].isdigit() for cell in cells), line, cells)
+        (sum(map(is_word, cells)), line, cells)
         for line, cells in islice(rows, HEADER_WITHIN_ROWS)
         if any(column_key(cell) in wanted for cell in cells)
     ]
@@ -96,15 +99,26 @@ def _split(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[R
     line = 1
     try:
         for cells in reader:
+            if strict and _swallows_rows(cells, separator):
+                raise csv.Error(f"a quotation runs on to line {reader.line_num}, over other rows")
             if any(cells := [cell.strip() for cell in cells]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
             raise MbenchError(
-                f"{path}, line {line}: {error}. A text with quotation marks must itself be in "
-                'quotes, with its own marks doubled (""), as spreadsheets save it.'
+                f"{path}, line {line}: {str(error)!r}. Unless the file is cut short, a text with "
+                'quotation marks must be in quotes, with its own marks doubled ("").'
             ) from error
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a row spans several lines, each of which looks like a row of its own."""
+    lines = [line.split(separator) for line in separator.join(cells).split("\n") if line.strip()]
+    if len(lines) < 2 or any(len(line) != len(cells) for line in lines):
+        return False
+    words = [list(map(is_word, line)) for line in lines]
+    return separator == "\t" or any(not any(column) for column in zip(*words, strict=True))
 
 
 def _sheet_rows(path: Path, wanted: set[str]) -> list[Row]:

@@ -1,13 +1,14 @@
 """From a name, a path or an object to a model, benchmark or metric."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Literal, get_args
 
 from mbench.core.contracts import Benchmark, Metric, Model
-from mbench.core.errors import MbenchError, one_line, suggestion
+from mbench.core.errors import MbenchError, ModelNotFoundError, one_line, suggestion
 from mbench.registry.discovery import Loaders, Plugins, call, installed, module_of
 
 Kind = Literal["model", "benchmark", "metric"]
@@ -69,6 +70,16 @@ class Registry:
 
     def suggest(self, kind: Kind, name: str) -> str:
         return suggestion(name, {entry.name for entry in self.entries(kind)})
+
+    @contextmanager
+    def suggesting(self, model: str) -> Iterator[None]:
+        """A name that was tried on the Hub in vain may be a misspelling of a registered one."""
+        try:
+            yield
+        except ModelNotFoundError as error:
+            if any(entry.name == model for entry in self.entries("model")):
+                raise
+            raise MbenchError(f"{error} {self.suggest('model', model)}") from error
 
     def _collect(self, kind: Kind) -> list[Entry]:
         entries: list[Entry] = []

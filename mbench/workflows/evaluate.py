@@ -7,7 +7,14 @@ from statistics import fmean
 import numpy as np
 import xarray as xr
 
-from mbench.core.assemblies import align, flatten, layer_positions, normalise, stimuli_of
+from mbench.core.assemblies import (
+    align,
+    essential_coords,
+    flatten,
+    layer_positions,
+    normalise,
+    stimuli_of,
+)
 from mbench.core.contracts import Dataset, Extraction, Model
 from mbench.core.errors import MbenchError, listing
 from mbench.core.problems import Problem, join_rows, pose
@@ -21,6 +28,8 @@ from mbench.workflows.provenance import provenance
 def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
     """The result and its details. With `fresh`, no cached activations are used."""
     dataset = _checked(job.benchmark.load())
+    if job.benchmark.digests() != job.data_digests:
+        raise MbenchError(f"The data of {job.benchmark.name} changed meanwhile. Run this again.")
     problems, left_out = pose(dataset, job.metric, job.protocol)
     source = _source(job.model, dataset, job.extraction.model_copy(update={"fresh": fresh}))
 
@@ -29,7 +38,8 @@ def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
         for problem in problems:
             rows = align(source, problem.target)
             outcome = job.metric.evaluate(rows, problem.target, problem.splits, job.protocol)
-            outcomes.append(outcome.drop_dims("presentation", errors="ignore"))
+            outcome = outcome.drop_dims("presentation", errors="ignore")
+            outcomes.append(outcome.drop_vars(set(outcome.coords) - set(essential_coords(outcome))))
             update(advance=1)
     details = gather(outcomes, [problem.subject for problem in problems])
 
@@ -90,6 +100,9 @@ def _activations(model: Model, target: xr.DataArray, extraction: Extraction) -> 
             f"The model {model.name} gave NaN or infinite activations for "
             f"{listing(stimuli['stimulus_id'].values[~finite])}. Check its weights."
         )
+    if (output.values == output.values[:, :1]).all():
+        note = "The model gives every text the same activations, so it can predict nothing."
+        return output.assign_attrs(notes=[*output.attrs.get("notes", []), note])
     return output
 
 

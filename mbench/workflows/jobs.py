@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from mbench.core.contracts import Benchmark, Extraction, Metric, Model
-from mbench.core.digests import code_digest, digest, file_digest, library_versions
-from mbench.core.errors import MbenchError, ModelNotFoundError
+from mbench.core.digests import code_digest, digest, library_versions
+from mbench.core.errors import MbenchError
 from mbench.core.options import parse_options, refuse_unknown
 from mbench.core.protocols import Protocol, protocol_named
-from mbench.core.sources import Source, fetch
 from mbench.registry import Entry, Kind, Registry, default_registry
 
 
@@ -36,7 +34,7 @@ class Job:
 
     @cached_property
     def data_digests(self) -> dict[str, str] | None:
-        return source_digests(self.benchmark)
+        return self.benchmark.digests()
 
     @cached_property
     def code(self) -> str | None:
@@ -46,7 +44,8 @@ class Job:
             modules += [
                 base.__module__ for base in type(plugin).__mro__ if hasattr(base, "Options")
             ]
-        digests = {module and code_digest(module) for module in modules}
+        packages = {module and module.partition(".")[0] for module in modules}
+        digests = {package and code_digest(package) for package in packages}
         return None if None in digests else digest(sorted(map(str, digests)))
 
     @cached_property
@@ -98,27 +97,8 @@ def plan(
     ]
     refuse_unknown(options, [plugin.Options for job in jobs for plugin in job.plugins.values()])
     for job in jobs:
-        _gather_files(job, registry)
+        with registry.suggesting(job.model.name):
+            _ = (
+                job.key
+            )  # this fetches data and weights, so what is missing shows before any job runs
     return jobs
-
-
-def source_digests(benchmark: Benchmark) -> dict[str, str] | None:
-    """The digest of each file that a benchmark reads, fetching those that are missing."""
-    if (sources := benchmark.sources()) is None:
-        return None
-    published = [source for source in sources if isinstance(source, Source)]
-    digests = {s.path: file_digest(p) for s, p in zip(published, fetch(published), strict=True)}
-    for path in (Path(source) for source in sources if not isinstance(source, Source)):
-        if not path.is_file():
-            raise MbenchError(f"There is no file {path}, which {benchmark.name} is to read.")
-        name = path.name if path.name not in digests else f"{path.name} ({len(digests)})"
-        digests[name] = file_digest(path)
-    return digests
-
-
-def _gather_files(job: Job, registry: Registry) -> None:
-    """Making the key fetches data and weights, so what is missing shows before any job runs."""
-    try:
-        _ = job.key
-    except ModelNotFoundError as error:
-        raise MbenchError(f"{error} {registry.suggest('model', job.model.name)}") from error

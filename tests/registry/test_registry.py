@@ -80,3 +80,10 @@ def test_a_bad_factory_names_its_plugin(factory, message, install, cli):
     error = cli(*SCORE, fails=True).stderr
     assert f"bad_{factory}" in error
     assert message in error
+
+
+def test_nothing_is_reused_once_a_running_plugins_helper_is_edited(install, cli, tmp_path):
+    install("helped", PLUGIN.format(letters="aeiou"))
+    assert cli(*SCORE).objects[0]["provenance"]["key"]
+    (tmp_path / "site/helper.py").write_text("CHANGED = True")
+    assert cli(*SCORE).objects[0]["provenance"]["key"] is None

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import mbench
+from mbench.workflows.jobs import plan
+from mbench.workflows.score import run
 from tests.support.plugins import Hashed, table
 from tests.support.tiny_models import save, tiny
 
@@ -71,3 +73,15 @@ def test_a_changed_dataframe_is_never_answered_from_the_store(bert_folder):
     first = mbench.score(bert_folder, frame)
     frame["left"] = frame.index * 0.5
     assert mbench.score(bert_folder, frame).score > first.score
+
+
+def test_files_that_change_after_planning_store_nothing(tmp_path):
+    folder, data = save(tmp_path / "m", *tiny()), tmp_path / "data.csv"
+    table().to_csv(data)
+    jobs = plan([folder], ["demo.tom", data])
+    save(folder, *tiny(seed=1))
+    table(seed=1).to_csv(data)
+    for job in jobs:
+        with pytest.raises(mbench.MbenchError, match="changed meanwhile"):
+            list(run([job]))
+    assert not [*tmp_path.glob("home/*"), *tmp_path.glob("cache/activations/*")]

@@ -34,6 +34,7 @@ class Accuracy(Metric):
         import numpy as np
         import xarray as xr
 
+        from mbench.core.assemblies import essential_coords
         from mbench.plugins.metrics.probe import probe
 
         labels, groups = target.values, target["group"].values
@@ -58,6 +59,10 @@ class Accuracy(Metric):
                 "score": (("layer", "fold"), score),
                 "prediction": (("layer", "presentation"), [np.concatenate(row) for row in answers]),
             },
-            {**tested.coords, "layer": source["layer"].values, "fold": range(len(splits))},
+            {
+                **essential_coords(tested),
+                "layer": source["layer"].values,
+                "fold": range(len(splits)),
+            },
             {"notes": [note]},
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from mbench.core.assemblies import essential_coords
 from mbench.core.parallel import run_on_cores
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.agreement import pearson, r_squared
@@ -44,5 +45,5 @@ def cross_validate(
             "r2": (by_fold, r2),
             "prediction": (("layer", "presentation", "neuroid"), predictions),
         },
-        {**target.coords, "layer": source["layer"].values, "fold": range(len(splits))},
+        {**essential_coords(target), "layer": source["layer"].values, "fold": range(len(splits))},
     )

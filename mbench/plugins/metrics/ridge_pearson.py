@@ -24,7 +24,11 @@ class RidgePearson(Metric):
         values, ids = target.values, target["neuroid_id"].values
         missing = ~np.isfinite(values).all(axis=0)
         flat = np.any([(values[s.test] == values[s.test[0]]).all(axis=0) for s in splits], axis=0)
-        flaws = {"missing or infinite values": missing, "a single value in a fold": flat & ~missing}
+        gaps = listing(target["stimulus_id"].values[~np.isfinite(values).all(axis=1)], 3)
+        flaws = {
+            f"no finite value for {gaps}": missing,
+            "a single value in a fold": flat & ~missing,
+        }
         notes = [
             f"{flawed.sum():,} of {len(ids):,} targets are not scored, having {flaw}: "
             f"{listing(ids[flawed])}."

@@ -11,6 +11,7 @@ PEFT_PREFIX = "base_model.model."
 def with_adapter(module: Any, folder: Path) -> Any:
     try:
         import peft
+        from peft.utils.other import get_pattern_key
     except ImportError as error:
         raise MbenchError(f"{folder} is an adapter, which needs: pip install peft") from error
 
@@ -25,14 +26,19 @@ def with_adapter(module: Any, folder: Path) -> Any:
     parts = {name for name, _ in module.named_children()} - {"pooler"}
     stored = peft.load_peft_weights(str(folder), device="cpu")
     weights = {bare(k): value for k, value in stored.items() if bare(k).split(".")[0] in parts}
-    adapted = {name.partition(".lora_")[0] for name in weights if ".lora_" in name}
+    layers = {k.partition(".lora_")[0] for k in stored if ".lora_" in k and bare(k) in weights}
+    adapted = {bare(layer): layer.removeprefix(PEFT_PREFIX) for layer in layers}
     if not adapted:
         raise MbenchError(f"No weight of the adapter {folder} fits its base model.")
 
-    config.target_modules = adapted
+    def by_bare_name(patterns: dict[str, int], usual: int) -> dict[str, int]:
+        keys = {name: get_pattern_key(patterns, original) for name, original in adapted.items()}
+        return {f"^{name}": patterns.get(key, usual) for name, key in keys.items()}
+
+    config.target_modules = set(adapted)
     config.task_type = config.modules_to_save = config.layers_to_transform = None
-    config.rank_pattern = {bare(k): rank for k, rank in config.rank_pattern.items()}
-    config.alpha_pattern = {bare(k): alpha for k, alpha in config.alpha_pattern.items()}
+    config.rank_pattern = by_bare_name(config.rank_pattern, config.r)
+    config.alpha_pattern = by_bare_name(config.alpha_pattern, config.lora_alpha)
     wrapped = peft.get_peft_model(module, config)
     report = peft.set_peft_model_state_dict(
         wrapped, {PEFT_PREFIX + k: v for k, v in weights.items()}

@@ -67,15 +67,17 @@ def lacking(folder: Path) -> str | None:
     return None if is_adapter(folder) or has_tokenizer(folder) else "tokenizer files"
 
 
-def adapter_base(folder: Path) -> str:
+def adapter_base(folder: Path) -> tuple[str, str | None]:
+    """The name and revision of the model that an adapter was trained on."""
     if any((folder / name).is_file() for name in WEIGHTS):
         raise MbenchError(
             f"{folder} holds both an adapter and full weights, so it is unclear which to score. "
             "Keep them in separate folders."
         )
-    if not (base := read_json(folder / "adapter_config.json").get("base_model_name_or_path")):
+    config = read_json(folder / "adapter_config.json")
+    if not (base := config.get("base_model_name_or_path")):
         raise MbenchError(f"Set base_model_name_or_path in {folder / 'adapter_config.json'}.")
-    return str(base)
+    return str(base), config.get("revision")
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -26,6 +26,11 @@ def load_checkpoint(checkpoint: Checkpoint) -> Network:
             module = with_adapter(module, checkpoint.folder)
         folder = checkpoint.tokenizer_folder
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **NO_CODE_OR_NETWORK)
+    if not (folder / "tokenizer_config.json").is_file() and _loses_case(tokenizer):
+        raise MbenchError(
+            f"{folder} has a cased vocabulary but no tokenizer_config.json, so texts would be "
+            'lower-cased. Add that file; at the least, {"do_lower_case": false}.'
+        )
     return Network(module, tokenizer)
 
 
@@ -38,6 +43,10 @@ def copy_live(model: Any, tokenizer: Any) -> Network:
             raise MbenchError("Prompt-tuning adapters are not supported; LoRA adapters are.")
         model = model.get_base_model()
     return Network(copy.deepcopy(model.base_model).float(), copy.deepcopy(tokenizer))
+
+
+def _loses_case(tokenizer: Any) -> bool:
+    return "The" in tokenizer.get_vocab() and tokenizer.tokenize("The") == ["the"]
 
 
 def _load_module(folder: Path) -> Any:

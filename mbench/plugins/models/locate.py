@@ -20,6 +20,7 @@ DOWNLOAD_STEPS = (
     ["model*.safetensors", "adapter_model.safetensors"],
     ["pytorch_model*.bin", "adapter_model.bin"],
 )
+TIMEOUT_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
@@ -39,25 +40,31 @@ def from_hub(repo: str, revision: str | None = None, *, settled: bool = False) -
     folder = _cached(repo, revision)
     if offline() and folder is None:
         raise ModelNotFoundError(
-            f"The model {repo} is not in the Hugging Face cache, and MBENCH_OFFLINE is set. "
-            f"Run `mbench data fetch --model {repo}` where there is a connection."
+            f"The model {repo} is not in the Hugging Face cache, and MBENCH_OFFLINE is set. If the "
+            f"name is right, run `mbench data fetch --model {repo}` where there is a connection."
         )
-    if folder is None or not (settled or offline()):
+    # Other tools share the cache, and may have fetched only some of a repository's files.
+    whole = folder is not None and (folder / "tokenizer_config.json").is_file()
+    if folder is None or not ((settled and whole) or offline()):
         try:
-            folder = _download(repo, revision)
+            newest = _newest_commit(repo, revision)
+            if not (folder and whole and folder.name == newest):
+                folder = _download(repo, revision)
         except Exception as error:  # the Hub client raises its HTTP library's errors too
             if folder is None:
                 raise _failure(repo, error) from error
-            log.warning("Using the cached copy of %s, as the Hub gave no newer one.", repo)
+            log.warning("Using the cached copy of %s, as the Hub cannot be reached.", repo)
     return from_folder(folder, {"repo": repo, "revision": folder.name})
 
 
 def _base_of(adapter: Path) -> Checkpoint:
-    name = adapter_base(adapter)
+    name, revision = adapter_base(adapter)
     if is_adapter(Path(name)):
         raise MbenchError(f"The base of the adapter {adapter} is an adapter too. Merge it first.")
     try:
-        return from_folder(Path(name).absolute()) if Path(name).exists() else from_hub(name)
+        return (
+            from_folder(Path(name).absolute()) if Path(name).exists() else from_hub(name, revision)
+        )
     except ModelNotFoundError as error:
         raise MbenchError(f"The adapter {adapter} needs its base model. {error}") from error
 
@@ -71,6 +78,12 @@ def _cached(repo: str, revision: str | None) -> Path | None:
             if isinstance(path, str) and not lacking(Path(path).parent):
                 return Path(path).parent
     return None
+
+
+def _newest_commit(repo: str, revision: str | None) -> str | None:
+    from huggingface_hub import model_info
+
+    return model_info(repo, revision=revision, timeout=TIMEOUT_SECONDS).sha
 
 
 def _download(repo: str, revision: str | None) -> Path:

@@ -1,6 +1,7 @@
 """A transformers module with its tokenizer: all layers' pooled states from one pass."""
 
 import inspect
+import statistics
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -65,6 +66,7 @@ class Network:
             for rows in batches(lengths, budget, padding=self.allows_padding):
                 states, mask = self._states([ids[row] for row in rows])
                 layers = layer_positions([str(n) for n in range(len(states))], how.layers)
+                _check_widths({layer: states[layer].shape[-1] for layer in layers})
                 batch = torch.stack([pool(states[layer], mask, how.pooling) for layer in layers])
                 if values is None:
                     values = np.empty((len(layers), len(texts), batch.shape[-1]), np.float32)
@@ -90,3 +92,12 @@ class Network:
             pool(s[-1], mask, "mean")[0] for s, mask in map(self._states, ([short], [short, long]))
         )
         return bool((alone - padded).norm() <= 1e-4 * alone.norm())
+
+
+def _check_widths(widths: dict[int, int]) -> None:
+    usual = statistics.mode(widths.values())
+    if odd := [layer for layer, width in widths.items() if width != usual]:
+        raise MbenchError(
+            f"Layer {listing(odd)} has another width than the rest, so it must be scored apart. "
+            f"Use --layers {','.join(str(layer) for layer in widths if layer not in odd)}."
+        )

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from mbench.core import cache
 from mbench.core.contracts import Extraction, Model
 from mbench.core.digests import code_digest, digest, library_versions
+from mbench.core.errors import MbenchError
 from mbench.plugins.models import locate
 from mbench.plugins.models.checkpoint import Checkpoint
 
@@ -38,16 +39,20 @@ class Transformer(Model):
         values, about = self._cached_or_computed(texts.tolist(), extraction)
         return make_activations(values[:, rows], stimuli, **about)
 
+    def confirm_unchanged(self) -> None:
+        """Raise if the weights that were read may not be those of the fingerprint."""
+
     def release(self) -> None:
         self._network = None
 
     def _cached_or_computed(
         self, texts: list[str], extraction: Extraction
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        if (fingerprint := self.fingerprint()) is None:
+        fingerprint, code = self.fingerprint(), code_digest(__name__)
+        if fingerprint is None or code is None:
             return self._compute(texts, extraction)
         all_layers = extraction.model_copy(update={"layers": None})
-        identity = fingerprint, texts, code_digest(__name__), library_versions()
+        identity = fingerprint, texts, code, library_versions()
         keys = [digest(identity, how.model_dump()) for how in (extraction, all_layers)]
         for key in [] if extraction.fresh else keys:
             if found := cache.load_array(key):
@@ -68,7 +73,9 @@ class Transformer(Model):
 
                 hardware = choose_hardware(*setting)
                 self._network = setting, self.load().prepared(hardware)
-        return self._network[1].pooled(texts, extraction)
+        computed = self._network[1].pooled(texts, extraction)
+        self.confirm_unchanged()
+        return computed
 
 
 class StoredModel(Transformer):
@@ -87,6 +94,10 @@ class StoredModel(Transformer):
 
     def fingerprint(self) -> str:
         return self._fingerprint
+
+    def confirm_unchanged(self) -> None:
+        if self.checkpoint.fingerprint() != self._fingerprint:
+            raise MbenchError(f"The files of {self.name} changed meanwhile. Run this again.")
 
     def provenance(self) -> dict[str, Any]:
         base = self.checkpoint.base

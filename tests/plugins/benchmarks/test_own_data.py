@@ -29,6 +29,7 @@ def score_text(tmp_path, content, name="data.csv", **options):
         f"My study,,\n {HEADER.replace(',', ' , ')}\n{BODY}",
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("-", "−"),
+        CLEAN + "A missed trial,,NA\n",
         table().assign(Trial_No=np.arange(48) % 8, n=range(1, 49), kind="a").to_csv(index=False),
     ],
 )
@@ -47,8 +48,8 @@ def test_a_workbook_scores_as_the_clean_table(tmp_path):
 def test_the_result_says_what_was_taken_for_what(tmp_path):
     frame = table().assign(ID=range(48), run=2, item_rating=table()["left"], kind="a")
     assert score_text(tmp_path, frame.to_csv()).notes == [
-        "Text: text. Id: ID. Targets: left, right, item_rating.",
-        "Left out: Unnamed: 0 (unnamed), run (by its name), kind (not numbers).",
+        "Text: text. Id: ID. Group: each text is its own. Targets: left, right, item_rating.",
+        "Left out: (column 1) (unnamed), run (by its name), kind (not numbers).",
     ]
 
 
@@ -69,10 +70,14 @@ def test_another_encoding_is_asked_for(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "no column named stimulus or sentence or text"),
+        ("", "is empty"),
+        ("a,b\n1,2", "no column named stimulus or sentence or text"),
+        (CLEAN + '"I knew,1,2\nSo,2,3\nNo.",3,4\n', "line 50: .*runs on to line 52"),
+        (table().melt("text", var_name="ROI").to_csv(), "Give each ROI a column"),
+        (table().assign(rt=["late", "late", 1.5] * 16).to_csv(), "'late' is not a number"),
         (HEADER, "no rows"),
-        (CLEAN + "One more,0.5\n", "line 50: 2 cells"),
-        (CLEAN + "One, more,0.5,1\n", "line 50: 4 cells"),
+        (CLEAN + "One more,0.5\n", "line 50: 2 cell"),
+        (CLEAN + "One, more,0.5,1\n", "line 50: 4 cell"),
         (CLEAN + '"One more,0.5,1\n', "line 50"),
         (CLEAN + "One more,0.5x,1\n", "line 50, column left: '0.5x' is not a number"),
         (CLEAN + 'One more,"0,5",1\n', "line 50, column left: '0,5' is not a number"),
@@ -146,3 +151,27 @@ def test_a_netcdf_file_scores_as_the_table(tmp_path):
     assert found.simulated
     with pytest.raises(mbench.MbenchError, match="Cannot read .* as netCDF"):
         score_text(tmp_path, (tmp_path / "data.nc").read_bytes()[:2000], "cut.nc")
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"trial_type": 1, "trials.thisN": 2, "trial_in_run": 3, "Unnamed: 0.1": 4, "cond": 5},
+        {"when": pd.Timestamp("2020"), "seen": [True, False] * 24, "code": "1_2"},
+        {"score": "high", "r2": "x", "layer": "y"},
+    ],
+)
+def test_columns_that_are_no_responses_change_nothing(extra, subjects):
+    rows = pd.concat(s.assign(nth=range(48), **extra) for s in subjects)
+    found = mbench.score(Hashed(), rows)
+    assert found.score == mbench.score(Hashed(), pd.concat(subjects)).score
+    assert "Targets: left, right." in found.notes[0]
+
+
+@pytest.mark.parametrize(("name", "options"), [("Passage_ID", {}), ("set", {"group": "SET"})])
+def test_a_group_by_another_name_is_a_group(name, options):
+    frame = table().assign(group=np.arange(48) // 4)
+    expected, frame = mbench.score(Hashed(), frame).score, frame.rename(columns={"group": name})
+    coords = {column: ("presentation", frame[column].to_numpy()) for column in ("text", name)}
+    array = xr.DataArray(frame[["left", "right"]].to_numpy(), coords, ("presentation", "neuroid"))
+    assert [mbench.score(Hashed(), d, **options).score for d in (frame, array)] == [expected] * 2

@@ -23,7 +23,7 @@ class Fixed(mbench.Model):
 def score_arrays(features, responses, groups=None, **neuroids):
     rows = {"stimulus": range(len(responses))} | ({} if groups is None else {"group": groups})
     target = mbench.make_responses(responses, rows, neuroids)
-    return mbench.score(Fixed(features), target)
+    return mbench.score(Fixed(features), target, text="stimulus")
 
 
 def linear_data(n, n_features, n_targets=3, seed=0):
@@ -100,7 +100,7 @@ def test_unusable_targets_are_reported_and_the_rest_scored():
     result = mbench.score(Hashed(), flawed)
     assert result.score == mbench.score(Hashed(), frame).score
     assert list(result.details["neuroid_id"]) == ["left", "right"]
-    assert "missing or infinite values: holed" in str(result)
+    assert "no finite value for Sentence number 3, said plainly. | 1: holed" in str(result)
     assert "a single value in a fold: flat, flat_once" in str(result)
 
 

@@ -1,5 +1,6 @@
 import shutil
 from fnmatch import fnmatch
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,9 +13,12 @@ def hub(hub_cache, monkeypatch):
     """A mock Hub: `hub[repo]` is the commit and folder of its main branch."""
     repos = {}
 
-    def snapshot_download(repo, allow_patterns, **_):
+    def model_info(repo, **_):
         if repo not in repos:
             raise ConnectionError("no such repository")
+        return SimpleNamespace(sha=repos[repo][0])
+
+    def snapshot_download(repo, allow_patterns, **_):
         commit, published = repos[repo]
         snapshot = hub_snapshot(hub_cache, repo, commit)
         snapshot.mkdir(parents=True, exist_ok=True)
@@ -24,6 +28,7 @@ def hub(hub_cache, monkeypatch):
         return str(snapshot)
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    monkeypatch.setattr("huggingface_hub.model_info", model_info)
     monkeypatch.delenv("MBENCH_OFFLINE")
     return repos
 

@@ -171,6 +171,7 @@ def test_code_in_a_checkpoint_never_runs(bert_folder, tmp_path):
     [
         (transformers.AutoModel, {}),
         (transformers.AutoModelForSequenceClassification, {"task_type": "SEQ_CLS"}),
+        (transformers.AutoModelForMaskedLM, {"alpha_pattern": {r"^bert\.encoder.*query": 64}}),
         (transformers.AutoModelForMaskedLM, {"use_dora": True, "layers_to_transform": [1]}),
         (transformers.AutoModel, {"modules_to_save": ["word_embeddings"]}),
     ],
@@ -239,3 +240,10 @@ def test_an_absent_device_or_layer_is_named(bert_folder):
         activations(bert_folder, device="cuda:9")
     with pytest.raises(mbench.MbenchError, match="no layer 7. Its layers are 0, 1, 2"):
         activations(bert_folder, layers="1,7")
+
+
+def test_a_cased_vocabulary_is_never_lower_cased_for_want_of_a_file(tmp_path):
+    tiny()[0].save_pretrained(tmp_path / "m")
+    (tmp_path / "m/vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nThe\nthe\n")
+    with pytest.raises(mbench.MbenchError, match="no tokenizer_config.json"):
+        activations(tmp_path / "m")

@@ -18,6 +18,9 @@ NETCDF = (".nc", ".nc4", ".netcdf")
 
 class OwnDataOptions(ResponseOptions):
     text: str | None = Field(None, description="The column that holds the text")
+    id: str | None = Field(None, description="The column that identifies a stimulus")
+    group: str | None = Field(None, description="The column whose rows must share a fold")
+    subject: str | None = Field(None, description="The column that identifies a subject")
     targets: list[str] | None = Field(None, description="The columns to predict, as A,B")
 
     @field_validator("targets", mode="before")
@@ -65,7 +68,7 @@ def _load_file(path: Path, options: OwnDataOptions) -> Dataset:
     from mbench.plugins.benchmarks.own_data import arrays, columns
 
     if not isinstance(options, TableOptions):
-        return arrays.from_array(load_assembly(path), options)
+        return arrays.from_array(load_assembly(path), options, path)
     hint = "Name the text column with --option text=COLUMN."
     table = read_table(path, options.text_columns, options.encoding, hint)
     return columns.from_table(table, options, path)

@@ -2,42 +2,42 @@
 
 import xarray as xr
 
-from mbench.core.assemblies import flatten, normalise
+from mbench.core.assemblies import flatten, normalise, presentations_of
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.plugins.benchmarks.own_data import OwnDataOptions
+from mbench.plugins.benchmarks.own_data.roles import ROLES, described, find_roles, misread
 
 DIMS = {"presentation", "neuroid"}
 
 
-def from_array(array: xr.DataArray, options: OwnDataOptions) -> Dataset:
+def from_array(
+    array: xr.DataArray, options: OwnDataOptions, origin: object = "The array"
+) -> Dataset:
     array = flatten(array)
     array = array.squeeze(
         [d for d in array.dims if d not in DIMS and array.sizes[d] == 1], drop=True
     )
     if set(array.dims) != DIMS or array.dtype.kind not in "biuf":
         raise MbenchError(
-            "The data must be numbers along `presentation` and `neuroid`; "
-            f"it is {array.dtype} along {listing(array.dims)}."
+            f"{origin} must hold numbers along `presentation` and `neuroid`; "
+            f"it has {array.dtype} along {listing(array.dims)}."
         )
-    along = [str(name) for name, coord in array.coords.items() if coord.dims == ("presentation",)]
-    text = next((name for name in options.text_columns if name in along), None)
-    if text is None:
-        raise MbenchError(
-            f"The data has no coordinate {' or '.join(options.text_columns)} on `presentation`; it "
-            f"has {listing(along, 10) or 'none'}. Name the text with --option text=NAME."
-        )
-    target = normalise(array.assign_coords(stimulus=array[text].variable))
+    rows = presentations_of(array)
+    roles = find_roles(rows, options, origin)
+    coords = {role: array[name].variable for role, name in roles.items()}
+    try:
+        target = normalise(array.drop_vars(set(ROLES) & set(rows)).assign_coords(coords))
+    except MbenchError as error:
+        raise misread(error, roles, origin) from error
     if options.targets:
         ids = target["neuroid_id"].values
         for name in set(options.targets) - set(ids):
             raise MbenchError(f"There is no target {name!r}. {suggestion(name, ids)}")
         target = target.isel(neuroid=target["neuroid_id"].isin(options.targets).values)
-    roles = [
-        f"`{name}`"
-        for name in ("stimulus_id", "group", "subject", "weight")
-        if name in array.coords
-    ]
-    note = f"Text: `{text}`." + (f" Also used: {', '.join(roles)}." if roles else "")
+
+    notes = [described(roles) + " Targets are weighted." * ("weight" in array.coords)]
+    if unused := [name for name in rows if name not in roles.values()]:
+        notes.append(f"Not used: {listing(unused, 12)}.")
     simulated = str(array.attrs.get("simulated", "")).lower() in {"1", "true", "yes"}
-    return Dataset(target, simulated=simulated, notes=[note])
+    return Dataset(target, simulated=simulated, notes=notes)

@@ -1,0 +1,77 @@
+"""Which columns or coordinates are the text, the id, the group and the subject."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from mbench.core.errors import MbenchError, listing, suggestion
+from mbench.core.numbers import numeric_share
+from mbench.core.tables import column_key
+from mbench.plugins.benchmarks.own_data import OwnDataOptions
+
+# For each coordinate: the option that names its column, and the usual names, the likeliest first.
+ROLES = {
+    "stimulus_id": ("id", ("stimulus_id", "item_id", "id")),
+    "group": ("group", ("group",)),
+    "subject": ("subject", ("subject", "subject_id", "participant", "participant_id", "subj")),
+}
+# These are the group if they tie texts together, since ignoring that would leak across folds.
+GROUP_LIKE = ("group_id", "passage_id", "passage_label", "passage", "story_id", "story")
+
+
+def find_roles(table: pd.DataFrame, options: OwnDataOptions, origin: object) -> dict[str, str]:
+    """The column for each coordinate that the table has."""
+    roles = {"stimulus": _text_column(table, options, origin)}
+    for role, (option, usual) in ROLES.items():
+        if asked := getattr(options, option):
+            found = [] if asked.lower() == "none" else [column_named(table, asked, origin)]
+        else:
+            found = _present(table, usual)
+            found += _grouping(table, roles["stimulus"]) if role == "group" else []
+        roles |= {role: found[0]} if found else {}
+    return roles
+
+
+def described(roles: dict[str, str]) -> str:
+    labels = {"stimulus": "text"} | {role: option for role, (option, _) in ROLES.items()}
+    shown = roles | {"group": roles.get("group", "each text is its own")}
+    return " ".join(
+        f"{label.title()}: {shown[role]}." for role, label in labels.items() if role in shown
+    )
+
+
+def misread(error: MbenchError, roles: dict[str, str], origin: object) -> MbenchError:
+    return MbenchError(
+        f"{origin}: {error} The columns were taken as follows. {described(roles)} Change that with "
+        "--option id=, group= (rows that must share a fold) or subject=, each a column or `none`."
+    )
+
+
+def column_named(table: pd.DataFrame, name: str, origin: object) -> str:
+    if not (found := _present(table, [name])):
+        raise MbenchError(f"{origin} has no column {name!r}. {suggestion(name, table.columns)}")
+    return found[0]
+
+
+def _present(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
+    by_key = {column_key(column): column for column in table.columns}
+    return [by_key[key] for key in map(column_key, names) if key in by_key]
+
+
+def _grouping(table: pd.DataFrame, text: str) -> list[str]:
+    columns = _present(table, GROUP_LIKE)
+    return [name for name in columns if 1 < table[name].nunique() < table[text].nunique()]
+
+
+def _text_column(table: pd.DataFrame, options: OwnDataOptions, origin: object) -> str:
+    found = _present(table, options.text_columns)
+    if len(found) != 1:
+        problem = f"could be {' or '.join(found)}" if found else "is missing"
+    elif not options.text and numeric_share(table[found[0]]) > 0.5:
+        problem = f"{found[0]} holds numbers"
+    else:
+        return found[0]
+    raise MbenchError(
+        f"{origin}: the text column {problem}. Name it with --option text=COLUMN, "
+        f"from: {listing(table.columns, 12) or 'none'}."
+    )
