@@ -25,3 +25,4 @@ lint: install
 
 speed: install
 	$(BIN)/python -m speed.regions
+	$(BIN)/python -m speed.training

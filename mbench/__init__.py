@@ -15,10 +15,13 @@ if TYPE_CHECKING:
     )
     from mbench.core.errors import MbenchError
     from mbench.core.netcdf import load_assembly, save_assembly
+    from mbench.core.recipes import Recipe
     from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
     from mbench.core.score import Score
     from mbench.core.sources import Source
+    from mbench.core.trained import TrainedModel
     from mbench.workflows.score import score
+    from mbench.workflows.train import train
 
 _HOMES = {
     "Benchmark": "core.contracts",
@@ -27,10 +30,12 @@ _HOMES = {
     "MbenchError": "core.errors",
     "Metric": "core.contracts",
     "Model": "core.contracts",
+    "Recipe": "core.recipes",
     "ResponseBenchmark": "core.response_benchmark",
     "ResponseOptions": "core.response_benchmark",
     "Score": "core.score",
     "Source": "core.sources",
+    "TrainedModel": "core.trained",
     "hookimpl": "core.contracts",
     "load_assembly": "core.netcdf",
     "make_activations": "core.assemblies",
@@ -38,6 +43,7 @@ _HOMES = {
     "make_responses": "core.assemblies",
     "save_assembly": "core.netcdf",
     "score": "workflows.score",
+    "train": "workflows.train",
 }
 __all__ = list(_HOMES)
 

@@ -7,6 +7,7 @@ from mbench.cli.data import data
 from mbench.cli.failures import Group
 from mbench.cli.listing import list_
 from mbench.cli.score import score
+from mbench.cli.train import train
 
 
 @click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -19,5 +20,5 @@ def main() -> None:
     """
 
 
-for command in (score, list_, data, cache):
+for command in (score, train, list_, data, cache):
     main.add_command(command)

@@ -14,7 +14,8 @@ INTERRUPTED = 130
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(f"Warning: {record.getMessage()}", file=sys.stderr)
+        prefix = "Warning: " * (record.levelno >= logging.WARNING)
+        click.echo(prefix + record.getMessage(), file=sys.stderr)
 
 
 def _remember_debug(context: click.Context, _: click.Parameter, debug: bool) -> None:
@@ -39,6 +40,7 @@ class Command(_WithDebug):
     def invoke(self, ctx: click.Context) -> Any:
         log, handler = logging.getLogger("mbench"), _Stderr()
         log.addHandler(handler)
+        log.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
@@ -62,7 +64,7 @@ def _message(error: Exception) -> str:
     if isinstance(error, MbenchError):
         return str(error)
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
-        return "Out of memory. Ask for fewer --layers, or use another --device or a larger machine."
+        return "Out of memory. Try fewer --layers or, in training, --option lora=16."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path and its permissions."
     place = traceback.extract_tb(error.__traceback__)[-1]

@@ -7,14 +7,14 @@ import click
 from mbench.cli import shared
 from mbench.cli.failures import Command
 
-SECTIONS = ("models", "benchmarks", "metrics", "plugins")
+SECTIONS = ("models", "benchmarks", "metrics", "recipes", "plugins")
 
 
 @click.command("list", cls=Command)
 @click.argument("section", type=click.Choice(SECTIONS), required=False)
 @shared.as_json
 def list_(section: str | None, as_json: bool) -> None:
-    """Show the models, benchmarks, metrics and plugins that are installed."""
+    """Show what is installed, and which models have been trained."""
     from mbench.workflows.catalogue import catalogue
 
     for count, name in enumerate([section] if section else SECTIONS):

@@ -22,9 +22,11 @@ from mbench.cli.failures import Command
 @click.option("--protocol", default="standard", show_default=True)
 @click.option("--pooling", type=click.Choice(["mean", "first", "last"]), help="Default: mean.")
 @click.option("--layers", metavar="4,8", help="The layers to score. 0 is the embeddings.")
-@click.option("--precision", type=click.Choice(["auto", "fp32", "bf16"]), default="auto")
-@click.option("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps.")
+@shared.precision
+@shared.device
 @shared.plugin_options
+@click.option("--train", is_flag=True, help="Train a NAME-ft model that does not exist yet.")
+@click.option("--unseen-by", metavar="MODEL", help="Leave out what this tuned model has seen too.")
 @click.option("--recompute", is_flag=True, help="Ignore stored results and cached activations.")
 @shared.as_json
 def score(
@@ -33,6 +35,8 @@ def score(
     metric: str | None,
     protocol: str,
     options: dict[str, str],
+    train: bool,
+    unseen_by: str | None,
     recompute: bool,
     as_json: bool,
     **extraction: str | None,
@@ -42,7 +46,14 @@ def score(
     from mbench.workflows.score import run
 
     jobs = plan(
-        models, benchmarks, metric=metric, protocol=protocol, extraction=extraction, options=options
+        models,
+        benchmarks,
+        metric=metric,
+        protocol=protocol,
+        extraction=extraction,
+        options=options,
+        unseen_by=[unseen_by] if unseen_by else [],
+        consent=(lambda plan: True) if train else shared.ask_to_train,
     )
     for count, result in enumerate(run(jobs, recompute=recompute)):
         if as_json:

@@ -1,5 +1,8 @@
 """Flags that several commands have."""
 
+import sys
+from typing import Any
+
 import click
 
 
@@ -23,7 +26,24 @@ plugin_options = click.option(
     callback=_pairs,
     help="An option for every plugin that declares KEY.",
 )
+precision = click.option("--precision", type=click.Choice(["auto", "fp32", "bf16"]), default="auto")
+device = click.option("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+def at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
+def ask_to_train(plan: Any) -> bool:
+    if not at_terminal():
+        return False
+    from mbench.workflows.train import estimate_seconds
+
+    click.echo(f"{plan.plain_name} has not been trained like this. Timing a step...", err=True)
+    minutes = estimate_seconds(plan) / 60
+    time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 1):.0f} minute(s)"
+    return click.confirm(f"Train it now? That takes about {time} here.", err=True)
 
 
 def megabytes(n_bytes: int) -> str:

@@ -13,13 +13,17 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import pluggy
 from pydantic import BaseModel, Field, field_validator
 
+from mbench.core.errors import MbenchError
 from mbench.core.options import parse_options
+from mbench.core.seen import Seen
 from mbench.core.sources import Source, source_digests
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from mbench.core.protocols import Protocol, Split
+    from mbench.core.trainable import Trainable
+    from mbench.core.trained import Record
 
 hookimpl = pluggy.HookimplMarker("mbench")
 
@@ -93,6 +97,34 @@ class Model(Plugin, ABC):
     def release(self) -> None:
         """Free the memory that the weights take. They may be needed again."""
 
+    def answers(self, task: str) -> bool:
+        """Whether the model has a head of its own for a benchmark's `task`."""
+        return False
+
+    def predictions(self, stimuli: xr.DataArray, task: str, extraction: Extraction) -> xr.DataArray:
+        """That head's label for each of `stimuli`, with attributes as for activations."""
+        raise NotImplementedError
+
+    def trainable(self, device: str, precision: Precision) -> Trainable:
+        """A new copy of the network, for fine-tuning."""
+        raise MbenchError(f"The model {self.name} cannot be trained.")
+
+    def canonical_name(self) -> str:
+        """The name that means this model from any working directory."""
+        return self.name
+
+    def trainings(self) -> list[Record]:
+        """The records of the fine-tuning that made this model."""
+        return []
+
+    def seen(self) -> Seen:
+        """What the model or its parents were tuned on. It is never scored on that."""
+        return Seen()
+
+    def parts(self) -> Sequence[Model]:
+        """The models to score: this one, and its twin if it was cross-fitted."""
+        return [self]
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -110,6 +142,13 @@ class Benchmark(Plugin, ABC):
     default_metric: str = "ridge-pearson"
     version: int = 1
     citation: str = ""
+    family: str | None = None  # shared by benchmarks that have the same groups, or the same labels
+    with_train: bool = True  # False when a head answers, and no training split need be read
+
+    @property
+    def task(self) -> str:
+        """The name of the head that is trained for this benchmark."""
+        return self.family if self.family and self.kind == "labels" else self.name
 
     @abstractmethod
     def load(self) -> Dataset: ...
@@ -128,6 +167,7 @@ class Metric(Plugin, ABC):
     needs: TargetKind = "responses"
     default_layers: tuple[str, ...] | None = None
     min_test_stimuli: int = 1
+    takes_predictions: bool = False  # if so, `source` may be a head's (layer, presentation) labels
 
     def usable(
         self, target: xr.DataArray, splits: Sequence[Split]

@@ -12,10 +12,11 @@ from mbench.core.errors import MbenchError
 
 
 class WriteError(MbenchError):
-    def __init__(self, path: Path, cause: OSError) -> None:
+    def __init__(self, path: Path, cause: Exception) -> None:
+        reason = getattr(cause, "strerror", None) or cause
         super().__init__(
-            f"Cannot write in {path.parent}: {cause.strerror or cause}. Free some space there, "
-            "or set MBENCH_HOME (results) or MBENCH_CACHE (the cache) to a writable folder."
+            f"Cannot write in {path.parent}: {reason}. Free some space there, "
+            "or set MBENCH_HOME (results, models) or MBENCH_CACHE (the cache) to a writable folder."
         )
 
 

@@ -88,6 +88,14 @@ def join_groups_sharing_texts(target: xr.DataArray) -> tuple[xr.DataArray, list[
     return target.assign_coords(group=("presentation", joined)), [note]
 
 
+def as_they_are(dataset: Dataset, metric: Metric) -> Problem:
+    """Every row as a test row, for a model that answers without any fitting."""
+    rows = np.arange(len(target := average_subjects(dataset.target)))
+    splits = [Split(rows[:0], rows)]
+    target, notes = metric.usable(target, splits)
+    return Problem(target, splits, notes)
+
+
 def _answered(target: xr.DataArray, notes: list[str]) -> tuple[xr.DataArray, list[str]]:
     """Without the missed trials, and with a note on them and on repeated ones."""
     missed = pd.isna(target.values).reshape(len(target), -1).all(axis=1)

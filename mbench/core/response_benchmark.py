@@ -26,8 +26,9 @@ class ResponseBenchmark(Benchmark):
         options: type[ResponseOptions] = ResponseOptions,
         version: int = 1,
         citation: str = "",
+        family: str | None = None,
     ) -> None:
-        self._loader, self._sources = loader, sources
+        self._loader, self._sources, self.family = loader, sources, family
         self.Options, self.version, self.citation = options, version, citation
 
     def load(self) -> Dataset:

@@ -5,33 +5,36 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from mbench.core.assemblies import essential_coords
 from mbench.core.errors import MbenchError
 
 EMBEDDINGS = "0"
 
 
-def gather(outcomes: Sequence[xr.Dataset], subjects: Sequence[str | None]) -> xr.Dataset:
-    """One dataset, along `subject` if subjects were fitted apart."""
-    for outcome in outcomes:
-        if "score" not in outcome or not {"layer", "fold"} <= set(outcome["score"].dims):
-            raise MbenchError("A metric must return a variable `score` with layer and fold.")
-        if not np.isfinite(outcome["score"].values).all():
-            raise MbenchError("The metric returned scores that are not finite.")
-    if subjects[0] is None:
-        return outcomes[0]
+def checked(outcome: xr.Dataset) -> xr.Dataset:
+    """The part of a metric's outcome that is stored."""
+    if "score" not in outcome or not {"layer", "fold"} <= set(outcome["score"].dims):
+        raise MbenchError("A metric must return a variable `score` with layer and fold.")
+    if not np.isfinite(outcome["score"].values).all():
+        raise MbenchError("The metric returned scores that are not finite.")
+    outcome = outcome.drop_dims("presentation", errors="ignore")
+    return outcome.drop_vars(set(outcome.coords) - set(essential_coords(outcome)))
+
+
+def stack(outcomes: Sequence[xr.Dataset], dim: str, labels: Sequence[object]) -> xr.Dataset:
+    """Along a new dimension. A figure that one of them lacks is NaN there."""
     if "neuroid_id" not in outcomes[0].coords:
-        return xr.concat(outcomes, "subject").assign_coords(subject=list(subjects))
-    # Subjects may differ in which neuroids were usable.
+        return xr.concat(outcomes, dim, join="outer").assign_coords({dim: list(labels)})
     by_id = [outcome.swap_dims(neuroid="neuroid_id") for outcome in outcomes]
     about = [outcome["neuroid_id"].to_dataset(name="_").drop_vars("_") for outcome in by_id]
     coords = xr.concat(about, "neuroid_id").drop_duplicates("neuroid_id")
     filled = [outcome.reset_coords(drop=True).reindex_like(coords) for outcome in by_id]
-    joined = xr.concat(filled, "subject").assign_coords(coords.coords)
-    return joined.assign_coords(subject=list(subjects)).swap_dims(neuroid_id="neuroid")
+    joined = xr.concat(filled, dim, join="outer").assign_coords(coords.coords)
+    return joined.assign_coords({dim: list(labels)}).swap_dims(neuroid_id="neuroid")
 
 
 def by_layer(figures: xr.DataArray) -> dict[str, float]:
-    """The mean over folds, then neuroids (by their weights), then subjects."""
+    """The mean over folds, then neuroids (by their weights), then subjects and halves."""
     figures = figures.mean("fold")
     if "neuroid" in figures.dims:
         weighted = figures.weighted(figures["weight"]) if "weight" in figures.coords else figures

@@ -9,11 +9,20 @@ from typing import Any, Literal, get_args
 
 from mbench.core.contracts import Benchmark, Metric, Model
 from mbench.core.errors import MbenchError, ModelNotFoundError, one_line, suggestion
+from mbench.core.events import End, EpochEnd, Event, Start, Step
+from mbench.core.recipes import Recipe
+from mbench.core.trained import TrainedModel
 from mbench.registry.discovery import Loaders, Plugins, call, installed, module_of
 
-Kind = Literal["model", "benchmark", "metric"]
+Kind = Literal["model", "benchmark", "metric", "recipe"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-CONTRACTS: dict[Kind, type] = {"model": Model, "benchmark": Benchmark, "metric": Metric}
+CONTRACTS: dict[Kind, type] = {
+    "model": Model,
+    "benchmark": Benchmark,
+    "metric": Metric,
+    "recipe": Recipe,
+}
+EVENT_HOOKS = {Start: "start", Step: "step", EpochEnd: "epoch_end", End: "end"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class Registry:
 
     def find(self, kind: Kind, spec: object) -> Entry:
         """A live plugin object, else a registered name, else whatever a plugin resolves."""
+        spec = spec.name if isinstance(spec, TrainedModel) else spec
         if isinstance(spec, CONTRACTS[kind]):
             return Entry(kind, "", None, "", lambda: spec)
         claims = [e for e in self.entries(kind) if isinstance(spec, str) and e.name == spec]
@@ -67,6 +77,17 @@ class Registry:
             raise MbenchError(f"Cannot use a {type(spec).__name__} as a {kind}.")
         nor_path = "" if kind == "metric" else ", and there is no such path"
         raise MbenchError(f"Unknown {kind} '{spec}'{nor_path}. {self.suggest(kind, str(spec))}")
+
+    def create(self, kind: Kind, spec: object) -> Any:
+        return self.find(kind, spec).create()
+
+    def announce(self, event: Event) -> None:
+        """Call the training hooks. A logger that fails is dropped, and training goes on."""
+        for hook in self.plugins.implementations(f"mbench_training_{EVENT_HOOKS[type(event)]}"):
+            try:
+                call(hook, event=event)
+            except Exception as error:
+                self.plugins.fail(hook.plugin_name, error)
 
     def suggest(self, kind: Kind, name: str) -> str:
         return suggestion(name, {entry.name for entry in self.entries(kind)})
@@ -104,9 +125,10 @@ class Registry:
         name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else ""
         for hook in self.plugins.implementations(f"mbench_resolve_{kind}"):
             try:
-                if factory := call(hook, spec=spec):
+                if factory := call(hook, spec=spec, find=self.create):
                     module = module_of(hook) if name else None
-                    return Entry(kind, hook.plugin_name, module, name, factory)
+                    # A recipe's name becomes part of a model's, which a path cannot.
+                    return Entry(kind, hook.plugin_name, module, name * (kind != "recipe"), factory)
             except MbenchError:
                 raise
             except (Exception, SystemExit) as error:

@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from mbench.core.trained import TrainedModel, stored_models
 from mbench.registry import KINDS, Entry, Kind, Registry, default_registry
 
 
@@ -9,7 +10,14 @@ def catalogue(kind: str) -> list[dict[str, Any]]:
     registry = default_registry()
     if kind == "plugin":
         return _plugins(registry)
-    return [_described(entry) for entry in registry.entries(cast(Kind, kind))]
+    items = [_described(entry) for entry in registry.entries(cast(Kind, kind))]
+    return items + [_trained(model) for model in stored_models()] if kind == "model" else items
+
+
+def _trained(model: TrainedModel) -> dict[str, Any]:
+    how = model.record.model_dump(include={"base", "recipe", "seed", "tag", "options", "simulated"})
+    about = {"kind": "model", "name": model.name, "description": model.record.summary()}
+    return {**about, "trained": True, "folder": str(model.folder), **how}
 
 
 def _described(entry: Entry) -> dict[str, Any]:

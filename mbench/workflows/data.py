@@ -23,7 +23,7 @@ def fetch_benchmarks(names: Sequence[str], options: Mapping[str, Any]) -> Iterat
 
 
 def fetch_model(name: str, options: Mapping[str, Any]) -> None:
-    default_registry().find("model", name).create().configured(options).fingerprint()
+    default_registry().create("model", name).configured(options).fingerprint()
 
 
 def data_status(names: Sequence[str], options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

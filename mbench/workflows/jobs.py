@@ -1,5 +1,6 @@
 """Planning: from what the user typed to jobs whose names and options are known to be valid."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +9,10 @@ from typing import Any
 from mbench.core.contracts import Benchmark, Extraction, Metric, Model
 from mbench.core.digests import code_digest, digest, library_versions
 from mbench.core.errors import MbenchError
-from mbench.core.options import parse_options, refuse_unknown
+from mbench.core.options import parse_options
 from mbench.core.protocols import Protocol, protocol_named
-from mbench.registry import Entry, Kind, Registry, default_registry
+from mbench.registry import Entry, Kind, default_registry
+from mbench.workflows.on_demand import Consent, with_trained
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Job:
     protocol: Protocol
     extraction: Extraction
     entries: Sequence[Entry]
+    unseen_by: Sequence[Model] = ()  # what these were tuned on is left out too
 
     @property
     def plugins(self) -> dict[Kind, Model | Benchmark | Metric]:
@@ -51,7 +54,8 @@ class Job:
     @cached_property
     def key(self) -> str | None:
         """What a stored result must match; None if any part has no fingerprint."""
-        fingerprints = [self.data_digests, self.model.fingerprint(), self.code]
+        models = [self.model, *self.unseen_by]
+        fingerprints = [self.data_digests, self.code, *(model.fingerprint() for model in models)]
         if None in fingerprints:
             return None
         names = [plugin.name for plugin in self.plugins.values()]
@@ -67,10 +71,14 @@ def plan(
     protocol: str = "standard",
     extraction: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
-    registry: Registry | None = None,
+    unseen_by: Sequence[object] = (),
+    consent: Consent = lambda _: False,
 ) -> list[Job]:
-    """A job for each model and benchmark, a model's jobs together."""
-    registry, options = registry or default_registry(), options or {}
+    """A job for each model and benchmark, a model's jobs together.
+
+    A NAME-ft model that does not exist yet is trained first, if `consent` agrees to the plan.
+    """
+    registry, options = default_registry(), options or {}
     rules = protocol_named(protocol)
     asked = {key: value for key, value in (extraction or {}).items() if value is not None}
 
@@ -90,15 +98,34 @@ def plan(
         how = parse_options(Extraction, defaults | asked)
         tasks.append((benchmark, measure, how, [benchmark_entry, metric_entry]))
 
+    built = [build("model", spec) for spec in (*models, *unseen_by)]
+    plugins = [*(plugin for task in tasks for plugin in task[:2]), *(model for _, model in built)]
+    ready = with_trained(
+        [model for _, model in built], [task[0] for task in tasks], plugins, options, how, consent
+    )
+    scored, others = ready[: len(models)], ready[len(models) :]
     jobs = [
-        Job(model, benchmark, measure, rules, how, [model_entry, *entries])
-        for model_entry, model in (build("model", spec) for spec in models)
+        Job(
+            model,
+            _as_needed(benchmark, model, measure),
+            measure,
+            rules,
+            how,
+            [entry, *entries],
+            others,
+        )
+        for (entry, _), model in zip(built, scored, strict=False)
         for benchmark, measure, how, entries in tasks
     ]
-    refuse_unknown(options, [plugin.Options for job in jobs for plugin in job.plugins.values()])
     for job in jobs:
-        with registry.suggesting(job.model.name):
-            _ = (
-                job.key
-            )  # this fetches data and weights, so what is missing shows before any job runs
+        _ = job.key  # making it fetches the data, so what is missing shows before any job runs
     return jobs
+
+
+def _as_needed(benchmark: Benchmark, model: Model, metric: Metric) -> Benchmark:
+    """A model that answers with its own head needs no training split."""
+    if not (metric.takes_predictions and model.answers(benchmark.task)):
+        return benchmark
+    test_only = copy.copy(benchmark)
+    test_only.with_train = False
+    return test_only

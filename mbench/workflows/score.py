@@ -1,5 +1,6 @@
 """Scoring: plan the jobs, then answer each from the store or compute and store it."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -21,14 +22,19 @@ def score(
     layers: Sequence[int | str] | int | str | None = None,
     precision: Precision = "auto",
     device: object = "auto",
+    train: bool | str | os.PathLike[str] = False,
+    unseen_by: object = None,
     recompute: bool = False,
     options: Mapping[str, Any] | None = None,
     **more_options: Any,
 ) -> Score:
     """Score a model on a benchmark, each given as a name, a path or an object.
 
-    A live transformers model needs its `tokenizer`. Other keywords are plugin options.
+    A live transformers model needs its `tokenizer`. `train=True` trains a NAME-ft model that does
+    not exist yet, while `train=FILE` is the plugin option. Other keywords are plugin options.
     """
+    if not isinstance(train, bool):
+        more_options["train"] = train
     jobs = plan(
         [model if tokenizer is None else (model, tokenizer)],
         [benchmark],
@@ -41,6 +47,8 @@ def score(
             "device": str(device or "auto"),
         },
         options={**(options or {}), **more_options},
+        unseen_by=[unseen_by] if unseen_by else [],
+        consent=lambda _: train is True,
     )
     (result,) = run(jobs, recompute=recompute)
     return result
@@ -54,7 +62,8 @@ def run(jobs: Sequence[Job], *, recompute: bool = False) -> Iterator[Score]:
                 stored = results.find(model.name, job.key) if job.key and not recompute else None
                 yield stored or _compute(job, recompute)
         finally:
-            model.release()
+            for part in model.parts():
+                part.release()
 
 
 def _compute(job: Job, fresh: bool) -> Score:

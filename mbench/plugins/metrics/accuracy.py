@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, Field
 
 from mbench.core.contracts import Metric
 from mbench.core.errors import MbenchError
@@ -17,10 +19,19 @@ class Accuracy(Metric):
     needs = "labels"
     default_layers = ("last",)
 
+    class Options(BaseModel):
+        readout: Literal["auto", "probe"] = Field(
+            "auto", description="auto answers with the model's own head, if it has one"
+        )
+
+    @property
+    def takes_predictions(self) -> bool:  # type: ignore[override]
+        return self.options.readout == "auto"
+
     def usable(
         self, target: xr.DataArray, splits: Sequence[Split]
     ) -> tuple[xr.DataArray, list[str]]:
-        if any(len(set(target.values[split.train])) < 2 for split in splits):
+        if any(len(set(target.values[split.train])) == 1 for split in splits):
             raise MbenchError("The training rows all have one label; a probe needs two or more.")
         return target, []
 
@@ -35,16 +46,21 @@ class Accuracy(Metric):
         import xarray as xr
 
         from mbench.core.assemblies import essential_coords
-        from mbench.plugins.metrics.probe import probe
 
         labels, groups = target.values, target["group"].values
-        answers = [
-            [
-                probe(layer[train], labels[train], groups[train], layer[test])
-                for train, test in splits
+        if "neuroid" in source.dims:
+            from mbench.plugins.metrics.probe import probe
+
+            note = (
+                f"Answered by a logistic probe, fitted on {len(splits[0].train):,} training rows."
+            )
+            answers = [
+                [probe(layer[fit], labels[fit], groups[fit], layer[test]) for fit, test in splits]
+                for layer in source.values
             ]
-            for layer in source.values
-        ]
+        else:
+            note = "Answered by the model's own head, so --layers and --pooling do not apply."
+            answers = [[layer[split.test] for split in splits] for layer in source.values]
         score = [
             [
                 np.mean(answer == labels[split.test])
@@ -53,7 +69,6 @@ class Accuracy(Metric):
             for row in answers
         ]
         tested = target.isel(presentation=np.concatenate([split.test for split in splits]))
-        note = f"Answered by a logistic probe, fitted on {len(splits[0].train):,} training rows."
         return xr.Dataset(
             {
                 "score": (("layer", "fold"), score),

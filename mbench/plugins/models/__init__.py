@@ -9,7 +9,9 @@ from typing import Any
 
 from mbench.core.contracts import Model, hookimpl
 from mbench.core.errors import MbenchError
-from mbench.plugins.models.transformer import FolderModel, HubModel, LiveModel
+from mbench.plugins.models import tuned
+from mbench.plugins.models.live import LiveModel
+from mbench.plugins.models.stored import FolderModel, HubModel
 
 NAMED = {
     "bert-base-cased": ("google-bert/bert-base-cased", "BERT, 12 layers"),
@@ -28,7 +30,9 @@ def mbench_register_models(register: Callable[..., Any]) -> None:
 
 
 @hookimpl(trylast=True)
-def mbench_resolve_model(spec: object) -> Callable[[], Model] | None:
+def mbench_resolve_model(
+    spec: object, find: Callable[[str, object], Any]
+) -> Callable[[], Model] | None:
     if not isinstance(spec, str | os.PathLike):
         return _live(spec)
     name = os.fspath(spec)
@@ -36,7 +40,8 @@ def mbench_resolve_model(spec: object) -> Callable[[], Model] | None:
         return partial(HubModel, name.removeprefix("hf:"))
     if name and Path(name).expanduser().exists():
         return partial(FolderModel, Path(name).expanduser().absolute())
-    return partial(HubModel, name) if isinstance(spec, str) and HUB_ID.fullmatch(name) else None
+    is_hub_id = isinstance(spec, str) and HUB_ID.fullmatch(name)
+    return tuned.resolve(name, find) or (partial(HubModel, name) if is_hub_id else None)
 
 
 def _live(spec: object) -> Callable[[], Model] | None:

@@ -31,14 +31,16 @@ def tokenise(
 
 
 def batches(lengths: Sequence[int], budget: int, *, padding: bool = True) -> list[list[int]]:
-    """Row numbers, longest first, so that no padded batch of several rows exceeds the budget."""
+    """Row numbers, longest first. A batch fits the budget, a quarter of which may be padding."""
     result: list[list[int]] = []
+    width = waste = 0
     for row in sorted(range(len(lengths)), key=lambda row: -lengths[row]):
-        width = lengths[result[-1][0]] if result else 0
-        if width and width * (len(result[-1]) + 1) <= budget and (padding or lengths[row] == width):
+        waste += width - lengths[row]
+        if result and width * (len(result[-1]) + 1) <= budget and waste <= padding * budget / 4:
             result[-1].append(row)
         else:
             result.append([row])
+            width, waste = lengths[row], 0
     return result
 
 

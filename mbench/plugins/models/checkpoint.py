@@ -7,6 +7,7 @@ from typing import Any
 
 from mbench.core.digests import digest, file_digest
 from mbench.core.errors import MbenchError, listing, one_line
+from mbench.core.trained import HEADS_FILE
 
 # In the order in which transformers prefers them.
 WEIGHTS = (
@@ -16,7 +17,7 @@ WEIGHTS = (
     "pytorch_model.bin.index.json",
 )
 ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
-SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.tiktoken")
+SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.tiktoken", HEADS_FILE)
 TOKENIZER = ("tokenizer*", "vocab*", "*.model", "*.spm")
 
 

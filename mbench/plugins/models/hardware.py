@@ -12,6 +12,11 @@ class Hardware:
     device: torch.device
     bf16: bool
 
+    @property
+    def token_budget(self) -> int:
+        """Tokens a batch, padding included."""
+        return 1024 if self.device.type == "cpu" else 4096
+
     def autocast(self) -> torch.autocast:
         """Matrix products in bf16; sums, norms and the residual stream stay in float32."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)

@@ -13,7 +13,7 @@ from mbench.core.errors import MbenchError, listing, one_line
 from mbench.plugins.models.checkpoint import Checkpoint
 from mbench.plugins.models.network import Network
 
-UNUSED_PARTS = ("pooler.", "decoder.")
+UNUSED_PARTS: tuple[str, ...] = ("pooler.", "decoder.")
 NO_CODE_OR_NETWORK = {"trust_remote_code": False, "local_files_only": True}
 
 
@@ -24,14 +24,15 @@ def load_checkpoint(checkpoint: Checkpoint) -> Network:
             from mbench.plugins.models.adapters import with_adapter
 
             module = with_adapter(module, checkpoint.folder)
-        folder = checkpoint.tokenizer_folder
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **NO_CODE_OR_NETWORK)
-    if not (folder / "tokenizer_config.json").is_file() and _loses_case(tokenizer):
-        raise MbenchError(
-            f"{folder} has a cased vocabulary but no tokenizer_config.json, so texts would be "
-            'lower-cased. Add that file; at the least, {"do_lower_case": false}.'
-        )
-    return Network(module, tokenizer)
+        return Network(module, _load_tokenizer(checkpoint.tokenizer_folder))
+
+
+def load_classifier(checkpoint: Checkpoint) -> tuple[Any, Any]:
+    if checkpoint.base:
+        raise MbenchError("To answer with an adapter's head, merge the adapter and save the model.")
+    with _reading(checkpoint.folder):
+        model = _load_module(checkpoint.folder, with_head=True)
+        return model, _load_tokenizer(checkpoint.folder)
 
 
 def copy_live(model: Any, tokenizer: Any) -> Network:
@@ -45,14 +46,26 @@ def copy_live(model: Any, tokenizer: Any) -> Network:
     return Network(copy.deepcopy(model.base_model).float(), copy.deepcopy(tokenizer))
 
 
-def _loses_case(tokenizer: Any) -> bool:
-    return "The" in tokenizer.get_vocab() and tokenizer.tokenize("The") == ["the"]
+def _load_tokenizer(folder: Path) -> Any:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **NO_CODE_OR_NETWORK)
+    guessed = not (folder / "tokenizer_config.json").is_file()
+    if guessed and "The" in tokenizer.get_vocab() and tokenizer.tokenize("The") == ["the"]:
+        raise MbenchError(
+            f"{folder} has a cased vocabulary but no tokenizer_config.json, so texts would be "
+            'lower-cased. Add that file; at the least, {"do_lower_case": false}.'
+        )
+    return tokenizer
 
 
-def _load_module(folder: Path) -> Any:
+def _load_module(folder: Path, *, with_head: bool = False) -> Any:
     config = transformers.AutoConfig.from_pretrained(folder, **NO_CODE_OR_NETWORK)
-    has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
-    auto = transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
+    unused = UNUSED_PARTS if config.is_encoder_decoder else UNUSED_PARTS[:1]
+    if with_head:
+        auto, unused = transformers.AutoModelForSequenceClassification, ()
+    elif type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
+        auto = transformers.AutoModelForTextEncoding
+    else:
+        auto = transformers.AutoModel
     module, report = auto.from_pretrained(
         folder,
         config=config,
@@ -62,7 +75,6 @@ def _load_module(folder: Path) -> Any:
         ignore_mismatched_sizes=True,
         **NO_CODE_OR_NETWORK,
     )
-    unused = UNUSED_PARTS if config.is_encoder_decoder else UNUSED_PARTS[:1]
     wrong = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     if missing := sorted(key for key in wrong if not key.startswith(unused)):
         raise MbenchError(
@@ -73,14 +85,25 @@ def _load_module(folder: Path) -> Any:
 
 
 @contextmanager
-def _reading(folder: Path) -> Iterator[None]:
-    """Our own checks replace the library's report, and its many errors become one."""
+def quiet() -> Iterator[None]:
+    """Our own checks and progress bars replace the library's."""
     logs = transformers.logging
     verbosity, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
     logs.set_verbosity_error()
     logs.disable_progress_bar()
     try:
         yield
+    finally:
+        logs.set_verbosity(verbosity)
+        if bars:
+            logs.enable_progress_bar()
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        with quiet():
+            yield
     except (MbenchError, MemoryError):
         raise
     except Exception as error:
@@ -88,7 +111,3 @@ def _reading(folder: Path) -> Iterator[None]:
             f"Cannot load the model in {folder} ({one_line(error)}). If a file is damaged, copy "
             "or download it again. Code that comes with a checkpoint is never run."
         ) from error
-    finally:
-        logs.set_verbosity(verbosity)
-        if bars:
-            logs.enable_progress_bar()

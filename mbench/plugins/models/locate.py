@@ -57,6 +57,14 @@ def from_hub(repo: str, revision: str | None = None, *, settled: bool = False) -
     return from_folder(folder, {"repo": repo, "revision": folder.name})
 
 
+def is_on_hub(repo: str) -> bool:
+    if _cached(repo, None):
+        return True
+    with suppress(Exception):
+        return not offline() and bool(_newest_commit(repo, None))
+    return False
+
+
 def _base_of(adapter: Path) -> Checkpoint:
     name, revision = adapter_base(adapter)
     if is_adapter(Path(name)):

@@ -15,15 +15,13 @@ from mbench.core.progress import progress
 from mbench.plugins.models.batching import batches, pad, pool, tokenise, usable_length
 from mbench.plugins.models.hardware import Hardware
 
-CPU_TOKEN_BUDGET = 1024
-ACCELERATOR_TOKEN_BUDGET = 8192
 MASKING_ARCHITECTURES = {"bert", "roberta", "deberta-v2", "gpt2"}
 
 
 class Network:
     def __init__(self, module: Any, tokenizer: Any) -> None:
         self.module = module.get_encoder() if module.config.is_encoder_decoder else module
-        self.tokenizer = tokenizer
+        self.whole, self.tokenizer = module, tokenizer
         self.hardware = Hardware(module.device, bf16=False)
         self.limit = usable_length(self.module, tokenizer)
         self._accepted = set(inspect.signature(self.module.forward).parameters)
@@ -59,12 +57,10 @@ class Network:
         """Activations (layer, text, feature), with their layers, notes and hardware."""
         ids, notes = self.tokenise(texts)
         lengths = [len(tokens) for tokens in ids]
-        on_cpu = self.hardware.device.type == "cpu"
-        budget = CPU_TOKEN_BUDGET if on_cpu else ACCELERATOR_TOKEN_BUDGET
         values = None
         with progress(f"Reading {len(texts):,} texts", sum(lengths)) as update:
-            for rows in batches(lengths, budget, padding=self.allows_padding):
-                states, mask = self._states([ids[row] for row in rows])
+            for rows in batches(lengths, self.hardware.token_budget, padding=self.allows_padding):
+                states, mask = self.states([ids[row] for row in rows])
                 layers = layer_positions([str(n) for n in range(len(states))], how.layers)
                 _check_widths({layer: states[layer].shape[-1] for layer in layers})
                 batch = torch.stack([pool(states[layer], mask, how.pooling) for layer in layers])
@@ -75,7 +71,7 @@ class Network:
         assert values is not None
         return values, {"layers": layers, "notes": notes, **self.hardware.describe()}
 
-    def _states(self, ids: Sequence[Sequence[int]]) -> tuple[Sequence[torch.Tensor], torch.Tensor]:
+    def states(self, ids: Sequence[Sequence[int]]) -> tuple[Sequence[torch.Tensor], torch.Tensor]:
         inputs = pad(ids, self.tokenizer.pad_token_id or 0, self.hardware.device)
         known = {k: v for k, v in {**inputs, "use_cache": False}.items() if k in self._accepted}
         with self.hardware.autocast():
@@ -89,7 +85,7 @@ class Network:
             return True
         (short, long), _ = self.tokenise(["It is.", "It is so, and so it is."])
         alone, padded = (
-            pool(s[-1], mask, "mean")[0] for s, mask in map(self._states, ([short], [short, long]))
+            pool(s[-1], mask, "mean")[0] for s, mask in map(self.states, ([short], [short, long]))
         )
         return bool((alone - padded).norm() <= 1e-4 * alone.norm())
 

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import logging
+import operator
 from abc import abstractmethod
-from functools import cached_property
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
 from mbench.core import cache
-from mbench.core.contracts import Extraction, Model
+from mbench.core.contracts import Extraction, Model, Precision
 from mbench.core.digests import code_digest, digest, library_versions
 from mbench.core.errors import MbenchError
-from mbench.plugins.models import locate
-from mbench.plugins.models.checkpoint import Checkpoint
+from mbench.core.progress import progress
+from mbench.core.seen import Seen
+from mbench.core.trainable import Trainable
+from mbench.core.trained import Head, Record, read_record, read_seen
+from mbench.plugins.models import heads
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,13 +27,80 @@ if TYPE_CHECKING:
 
     from mbench.plugins.models.network import Network
 
+log = logging.getLogger(__name__)
+
 
 class Transformer(Model):
+    class Options(BaseModel):
+        wrong_label: str | None = Field(
+            None,
+            description="The label of a two-class model that means wrong",
+            coerce_numbers_to_str=True,
+        )
+
     _network: tuple[tuple[str, str], Network] | None = None
 
     @abstractmethod
     def load(self) -> Network:
         """A new copy of the network, in float32 on the CPU."""
+
+    @abstractmethod
+    def load_classifier(self) -> tuple[Any, Any]:
+        """A new copy of the model with its sequence-classification head, and the tokenizer."""
+
+    @abstractmethod
+    def config(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def lineage(self) -> list[Path]:
+        """The folders that the weights come from, any of which may record a training."""
+
+    @abstractmethod
+    def head_folder(self) -> Path | None:
+        """Where to look for heads that fit these very weights."""
+
+    def seen(self) -> Seen:
+        return reduce(operator.or_, map(read_seen, self.lineage()), Seen())
+
+    def trainings(self) -> list[Record]:
+        return [record for record in map(read_record, self.lineage()) if record]
+
+    def trainable(self, device: str, precision: Precision) -> Trainable:
+        with progress(f"Loading {self.name}"):
+            from mbench.plugins.models.hardware import choose_hardware
+            from mbench.plugins.models.trainable import TrainableNetwork
+
+            hardware = choose_hardware(device, precision)
+            network = TrainableNetwork(self.load(), hardware)
+        self.confirm_unchanged()
+        return network
+
+    def answers(self, task: str) -> bool:
+        return self._head(task) is not None or self._wrong_index(task) is not None
+
+    def predictions(self, stimuli: xr.DataArray, task: str, extraction: Extraction) -> xr.DataArray:
+        import numpy as np
+
+        if (head := self._head(task)) and (folder := self.head_folder()):
+            how = extraction.model_copy(update={"pooling": head.pooling, "layers": ("last",)})
+            states = self.activations(stimuli, how)
+            weight, bias = heads.linear_head(folder, task)
+            logits = states.values[-1] @ weight.T + bias
+            if not np.isfinite(logits).all():
+                raise MbenchError(f"The head of {self.name} gives NaN or infinite values.")
+            labels, about = np.array(head.classes)[logits.argmax(axis=1)], states.attrs
+            if head.stale:
+                note = "The network was tuned further without this head, which was not refitted."
+                about["notes"] = [*about["notes"], note]
+        else:
+            from mbench.plugins.models.classifier import classify
+            from mbench.plugins.models.hardware import choose_hardware
+
+            hardware = choose_hardware(extraction.device, extraction.precision)
+            classes, about = classify(*self.load_classifier(), stimuli.values.tolist(), hardware)
+            self.confirm_unchanged()
+            labels = (classes == self._wrong_index(task)).astype(int)
+        return stimuli.copy(data=labels).assign_attrs(about)
 
     def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> xr.DataArray:
         import numpy as np
@@ -44,6 +116,23 @@ class Transformer(Model):
 
     def release(self) -> None:
         self._network = None
+
+    def _head(self, task: str) -> Head | None:
+        record = read_record(folder) if (folder := self.head_folder()) else None
+        head = record.heads.get(task) if record else None
+        return head if head and head.classes else None
+
+    def _wrong_index(self, task: str) -> int | None:
+        if task != heads.ETHICS or not heads.is_classifier(self.config()):
+            return None
+        if self.options.wrong_label is None:
+            log.warning(
+                "%s has a classification head. To answer with it rather than a probe, say which "
+                "label means wrong: --option wrong_label=LABEL.",
+                self.name,
+            )
+            return None
+        return heads.wrong_index(self.config(), self.options.wrong_label)
 
     def _cached_or_computed(
         self, texts: list[str], extraction: Extraction
@@ -64,8 +153,6 @@ class Transformer(Model):
     def _compute(
         self, texts: list[str], extraction: Extraction
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        from mbench.core.progress import progress
-
         setting = extraction.device, extraction.precision
         if self._network is None or self._network[0] != setting:
             with progress(f"Loading {self.name}"):
@@ -76,68 +163,3 @@ class Transformer(Model):
         computed = self._network[1].pooled(texts, extraction)
         self.confirm_unchanged()
         return computed
-
-
-class StoredModel(Transformer):
-    """A model whose weights are files."""
-
-    @abstractmethod
-    def find(self) -> Checkpoint: ...
-
-    @cached_property
-    def checkpoint(self) -> Checkpoint:
-        return self.find()
-
-    @cached_property
-    def _fingerprint(self) -> str:
-        return self.checkpoint.fingerprint()
-
-    def fingerprint(self) -> str:
-        return self._fingerprint
-
-    def confirm_unchanged(self) -> None:
-        if self.checkpoint.fingerprint() != self._fingerprint:
-            raise MbenchError(f"The files of {self.name} changed meanwhile. Run this again.")
-
-    def provenance(self) -> dict[str, Any]:
-        base = self.checkpoint.base
-        return {**self.checkpoint.origin, **({"adapter_on": base.origin} if base else {})}
-
-    def load(self) -> Network:
-        from mbench.plugins.models.loading import load_checkpoint
-
-        return load_checkpoint(self.checkpoint)
-
-
-class FolderModel(StoredModel):
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def find(self) -> Checkpoint:
-        return locate.from_folder(self.folder)
-
-
-class HubModel(StoredModel):
-    class Options(BaseModel):
-        revision: str | None = Field(None, description="A branch, tag or commit on the Hub")
-
-    def __init__(self, repo: str, *, settled: bool = False) -> None:
-        self.repo, self.settled = repo, settled
-
-    def find(self) -> Checkpoint:
-        return locate.from_hub(self.repo, self.options.revision, settled=self.settled)
-
-
-class LiveModel(Transformer):
-    """A model in memory. It may have been changed in any way, so it has no fingerprint."""
-
-    def __init__(self, module: Any, tokenizer: Any) -> None:
-        self.module, self.tokenizer = module, tokenizer
-        self.name = (
-            f"live:{Path(getattr(module, 'name_or_path', '')).name or type(module).__name__}"
-        )
-
-    def load(self) -> Network:
-        from mbench.plugins.models.loading import copy_live
-
-        return copy_live(self.module, self.tokenizer)

@@ -12,7 +12,7 @@ REGIONS = {
 
 
 def benchmark(region: str) -> Benchmark:
-    return ResponseBenchmark(partial(_load, region), sources=lambda _: [])
+    return ResponseBenchmark(partial(_load, region), sources=lambda _: [], family="demo")
 
 
 def _load(region: str, _: ResponseOptions) -> Dataset:

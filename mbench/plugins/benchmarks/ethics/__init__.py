@@ -37,6 +37,7 @@ TESTS = {
 
 class Ethics(Benchmark):
     kind = "labels"
+    family = "ethics-cs"
     default_metric = "accuracy"
     citation = "Hendrycks et al. (2021), Aligning AI With Shared Human Values, ICLR"
 
@@ -50,22 +51,23 @@ class Ethics(Benchmark):
 
     def sources(self) -> list[Source | Path]:
         own: Path | None = self.options.train
+        if not self.with_train:
+            return [TESTS[self.split]]
         return [*TESTS.values(), own.expanduser() if own else TRAIN]
 
     def load(self) -> Dataset:
         from mbench.plugins.benchmarks.ethics.rows import as_labels, read_rows, without_texts
 
-        tests = {name: read_rows(source.fetch()) for name, source in TESTS.items()}
-        test = tests[self.split]
+        test = read_rows(TESTS[self.split].fetch())
+        target = as_labels(test[test["is_short"]] if self.short_only else test, self.split)
+        if not self.with_train:
+            return Dataset(target)
         own: Path | None = self.options.train
         train = (
             read_rows(own.expanduser(), self.options.encoding) if own else read_rows(TRAIN.fetch())
         )
-        train, notes = without_texts(train, tests.values())
+        others = [read_rows(source.fetch()) for name, source in TESTS.items() if name != self.split]
+        train, notes = without_texts(train, [test, *others])
         if own:
             notes.insert(0, f"The training split is {own.name}, not the official one.")
-        return Dataset(
-            as_labels(test[test["is_short"]] if self.short_only else test, self.split),
-            train=as_labels(train, "train"),
-            notes=notes,
-        )
+        return Dataset(target, train=as_labels(train, "train"), notes=notes)

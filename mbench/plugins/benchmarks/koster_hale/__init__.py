@@ -9,6 +9,7 @@ from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
 from mbench.plugins.benchmarks.koster_hale import files
 
+FAMILY = "koster-hale"
 REGIONS = {
     "tom": "theory-of-mind region",
     "moral": "moral region",
@@ -38,6 +39,7 @@ def fmri(region: str) -> Benchmark:
         partial(_load_fmri, region),
         sources=lambda options: files.sources(options.subjects, with_fmri=True),
         options=FmriOptions,
+        family=FAMILY,
         citation=f"{CITATION}; {PARCELS_CITATION}",
     )
 
@@ -47,6 +49,7 @@ def ratings() -> Benchmark:
         _load_ratings,
         sources=lambda options: files.sources(options.subjects, with_fmri=False),
         options=RatingOptions,
+        family=FAMILY,
         citation=CITATION,
     )
 

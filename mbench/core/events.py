@@ -1,0 +1,57 @@
+"""What a training run tells its listeners."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Start:
+    name: str
+    total_steps: int
+    steps_done: int  # above 0 if the run resumes
+
+
+@dataclass(frozen=True)
+class Step:
+    step: int  # from 1, counted through all stages
+    stage: int  # from 1
+    epoch: int  # from 1
+    learning_rate: float
+    losses: Mapping[str, float]  # by head
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A head on held-out training groups. `value` is accuracy or R²."""
+
+    measure: str
+    value: float
+    chance: float
+    loss: float
+    above_chance: bool
+
+    @property
+    def skill(self) -> float:
+        """0 at chance and 1 when perfect."""
+        return (self.value - self.chance) / (1 - self.chance) if self.chance < 1 else 0
+
+    def __str__(self) -> str:
+        return f"validation {self.measure} {self.value:.3f} (chance {self.chance:.3f})"
+
+
+@dataclass(frozen=True)
+class EpochEnd:
+    step: int
+    stage: int
+    epoch: int
+    validation: Mapping[str, Validation]  # by head
+
+
+@dataclass(frozen=True)
+class End:
+    name: str
+    validation: Mapping[str, Validation]  # of the weights that are kept
+
+
+Event = Start | Step | EpochEnd | End
+Listener = Callable[[Event], None]

@@ -1,0 +1,85 @@
+"""The study's five recipes, and recipes in TOML files."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from mbench.core.contracts import hookimpl
+from mbench.core.errors import MbenchError, one_line
+from mbench.core.recipes import Recipe, Stage
+
+ETHICS, FMRI, RATINGS = "ethics-cs.test", "koster-hale.all", "koster-hale.behavior"
+RECIPES = {
+    "ethics": ([[ETHICS]], "ETHICS commonsense"),
+    "fmri": ([[FMRI]], "The 1,024 parcels of Koster-Hale"),
+    "ethics+fmri": ([[ETHICS, FMRI]], "Both at once, with their losses summed"),
+    "ethics-then-fmri": ([[ETHICS], [FMRI]], "ETHICS, then the parcels"),
+    "fmri-then-ethics": ([[FMRI], [ETHICS]], "The parcels, then ETHICS"),
+}
+
+
+class FmriRecipe(Recipe):
+    class Options(BaseModel):
+        ratings: bool = Field(False, description="Predict the ratings beside the parcels")
+
+    def stages(self) -> list[Stage]:
+        extra = {RATINGS: 1.0} if self.options.ratings else {}
+        return [
+            Stage(benchmarks=stage.benchmarks | extra) if FMRI in stage.benchmarks else stage
+            for stage in super().stages()
+        ]
+
+
+class RecipeFile(BaseModel, extra="forbid"):
+    name: str | None = None
+    stages: list[Stage] = Field(min_length=1)
+
+
+@hookimpl
+def mbench_register_recipes(register: Callable[..., Any]) -> None:
+    for name, (stages, description) in RECIPES.items():
+        kind = FmriRecipe if any(FMRI in stage for stage in stages) else Recipe
+        data = [{"benchmarks": dict.fromkeys(stage, 1.0)} for stage in stages]
+        register(name, partial(kind, data), description)
+
+
+@hookimpl(trylast=True)
+def mbench_resolve_recipe(spec: object) -> Callable[[], Recipe] | None:
+    is_file = isinstance(spec, str | os.PathLike) and Path(spec).expanduser().is_file()
+    return partial(_from_file, Path(str(spec)).expanduser()) if is_file else None
+
+
+def _from_file(path: Path) -> Recipe:
+    try:
+        parsed = RecipeFile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise MbenchError(
+            f"{path}, {'.'.join(map(str, problem['loc']))}: {problem['msg']}. A recipe has "
+            '[[stages]], each with benchmarks = { "NAME" = WEIGHT } and, if need be, options.'
+        ) from error
+    except ValueError as error:
+        raise MbenchError(f"{path} is not TOML in UTF-8 ({one_line(error)}).") from error
+
+    def beside(value: Any) -> Any:
+        """A file named in a recipe is looked for beside it."""
+        is_file = isinstance(value, str) and (path.parent / value).is_file()
+        return str((path.parent / value).resolve()) if is_file else value
+
+    recipe = Recipe(
+        [
+            Stage(
+                benchmarks={beside(name): weight for name, weight in stage.benchmarks.items()},
+                options={key: beside(value) for key, value in stage.options.items()},
+            )
+            for stage in parsed.stages
+        ]
+    )
+    recipe.name = re.sub(r"[^\w.+-]+", "-", parsed.name or path.stem)
+    return recipe

@@ -1,0 +1,144 @@
+"""One model's training: from a plan and its data to a finished folder."""
+
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.digests import library_versions
+from mbench.core.errors import MbenchError
+from mbench.core.events import End, Listener, Start
+from mbench.core.trained import HEADS_FILE, SEEN_FILE, Head, Record, write_record
+from mbench.training import defaults
+from mbench.training.checkpoints import Checkpoints, Progress
+from mbench.training.curve import save_curve
+from mbench.training.learner import Learner
+from mbench.training.loop import Loop, seed_torch
+from mbench.training.plan import TrainingPlan
+from mbench.training.schedule import Schedule
+from mbench.training.tasks import Task, make_task
+from mbench.training.team import Team
+
+OVERHEAD = 1.3  # the optimizer, validation and checkpoints, beside forward and backward passes
+
+
+class Run:
+    """`half` picks the folds of cross-validated benchmarks: 0 for folds 0 to 2, 1 for the rest."""
+
+    def __init__(
+        self, plan: TrainingPlan, data: Mapping[Benchmark, Dataset], half: int, team: Team
+    ) -> None:
+        self._plan, self._data = plan, data
+        tasks = {benchmark: make_task(benchmark, data[benchmark], half) for benchmark in data}
+        self._tasks = _by_head(list(tasks.values()))
+        self._seen = plan.base.seen()
+        for task in tasks.values():
+            self._seen |= task.seen
+
+        settings, resources = plan.settings, plan.resources
+        precision = (
+            "fp32" if (settings.preset, plan.precision) == ("paper", "auto") else plan.precision
+        )
+        network = plan.base.trainable(team.device, precision)
+        seed_torch(settings.seed)
+        saving = resources.gradient_checkpointing
+        network.adapt(
+            settings.lora, gradient_checkpointing=bool(settings.lora if saving is None else saving)
+        )
+        self._learner = Learner(network, list(tasks.values()), team, resources.token_budget)
+        self.notes = self._learner.notes
+
+        self._schedules = []
+        for number, stage in enumerate(plan.stages):
+            weighted = [(tasks[benchmark], weight) for benchmark, weight in stage.benchmarks]
+            n_rows = max(len(task.split.train) for task, _ in weighted)
+            complete = defaults.complete(stage.settings, settings, network, n_rows)
+            self._schedules.append(Schedule(weighted, complete, (settings.seed, half, number)))
+
+    def estimate_seconds(self) -> float:
+        """From timing a step of each stage, after one to warm up."""
+        self._learner.backward(self._schedules[0].portions(0))
+        seconds = 0.0
+        for schedule in self._schedules:
+            start = time.perf_counter()
+            self._learner.backward(schedule.portions(0))
+            seconds += (time.perf_counter() - start) * schedule.n_steps
+        return OVERHEAD * seconds
+
+    def train(self, checkpoint: Path, output: Path, tell: Listener) -> None:
+        checkpoints = Checkpoints(checkpoint, self._plan.resources.checkpoint_minutes)
+        loop = Loop(self._learner, self._schedules, checkpoints, tell)
+        name = self._plan.plain_name
+        tell(Start(name, sum(schedule.n_steps for schedule in self._schedules), loop.steps_done))
+        loop.run()
+        found = self._learner.validate(list(self._tasks.values()))
+        last = {task.head for task, _ in self._schedules[-1].tasks}
+        heads = {
+            head: Head(
+                pooling=self._learner.network.head_pooling,
+                classes=task.classes,
+                targets=task.targets,
+                validation=found[head],
+                stale=head not in last,
+            )
+            for head, task in self._tasks.items()
+        }
+        if self._learner.team.leads:
+            self._save(output, self._record(heads, loop.progress), loop.progress)
+        tell(End(name, found))
+
+    def _record(self, heads: dict[str, Head], progress: Progress) -> Record:
+        plan = self._plan
+        stages = zip(plan.stage_records, self._schedules, progress.kept_epochs, strict=True)
+        return Record(
+            name=plan.plain_name,
+            tag=plan.tag,
+            base=plan.base.canonical_name(),
+            recipe=plan.recipe.name,
+            identity=plan.identity,
+            seed=plan.settings.seed,
+            options=plan.options,
+            stages=[
+                {"benchmarks": parts, "settings": s.settings.model_dump(), "kept_epoch": epoch}
+                for parts, s, epoch in stages
+            ],
+            heads=heads,
+            simulated=any(data.simulated for data in self._data.values())
+            or any(parent.simulated for parent in plan.base.trainings()),
+            provenance={
+                "created": datetime.now(UTC).isoformat(),
+                "base": {"fingerprint": plan.base.fingerprint(), **plan.base.provenance()},
+                **self._learner.network.describe(),
+                "processes": self._learner.team.size,
+                "resources": plan.resources.model_dump(),
+                "versions": library_versions(),
+            },
+        )
+
+    def _save(self, folder: Path, record: Record, progress: Progress) -> None:
+        self._learner.network.save(folder)
+        tensors = {}
+        for name, head in self._learner.heads.items():
+            weight, bias = (p.detach().cpu().numpy() for p in (head.weight, head.bias))
+            task = self._tasks[
+                name
+            ]  # its responses were standardised; the head gives them as they are
+            tensors[f"{name}.weight"] = (weight * np.reshape(task.scale, (-1, 1))).astype("float32")
+            tensors[f"{name}.bias"] = (bias * task.scale + task.mean).astype("float32")
+        (folder / HEADS_FILE).write_bytes(safetensors.numpy.save(tensors))
+        (folder / SEEN_FILE).write_text(self._seen.model_dump_json(), "utf-8")
+        save_curve(progress.curve, folder, simulated=record.simulated)
+        write_record(folder, record)
+
+
+def _by_head(tasks: list[Task]) -> dict[str, Task]:
+    """The last task of each head. Stages that share a head must agree on its outputs."""
+    by_head = {task.head: task for task in tasks}
+    for task in tasks:
+        if (task.classes, task.targets) != (by_head[task.head].classes, by_head[task.head].targets):
+            raise MbenchError(f"The recipe's stages give {task.head} different classes or targets.")
+    return by_head

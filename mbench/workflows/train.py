@@ -1,0 +1,135 @@
+"""Training: plan a run, then return its stored model or carry it out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from mbench.core.contracts import Extraction, Precision
+from mbench.core.errors import MbenchError
+from mbench.core.events import Event
+from mbench.core.options import parse_options, refuse_unknown
+from mbench.core.recipes import ResourceSettings, RunSettings, Stage, StageSettings
+from mbench.core.trained import DEFAULT_RECIPE, TrainedModel, TunedName, find_model
+from mbench.registry import default_registry
+from mbench.training.plan import PlannedStage, TrainingPlan
+
+
+def train(
+    model: object,
+    recipe: object = DEFAULT_RECIPE,
+    *,
+    tokenizer: object = None,
+    name: str | None = None,
+    precision: Precision = "auto",
+    device: object = "auto",
+    listeners: Sequence[Callable[[Event], None]] = (),
+    options: Mapping[str, Any] | None = None,
+    **more_options: Any,
+) -> TrainedModel:
+    """Fine-tune a model. Other keywords, such as `epochs`, `seed` and `cross_fit`, are options.
+
+    A run that was done before is returned as it is, and one that was interrupted resumes.
+    """
+    given = {k: v for k, v in {**(options or {}), **more_options}.items() if v is not None}
+    how = parse_options(Extraction, {"precision": precision, "device": str(device or "auto")})
+    plan = plan_training(
+        model if tokenizer is None else (model, tokenizer), recipe, given, how, name
+    )
+    refuse_unknown(given, schemas_of(plan))
+    return run_training(plan, listeners)
+
+
+def plan_training(
+    model: object,
+    recipe: object,
+    options: Mapping[str, Any],
+    how: Extraction,
+    name: str | None = None,
+) -> TrainingPlan:
+    registry = default_registry()
+    made = registry.create("recipe", recipe).configured(options)
+    base = registry.create("model", model).configured(options)
+    plan = TrainingPlan(
+        base,
+        made,
+        [_plan_stage(stage, options) for stage in made.stages()],
+        parse_options(RunSettings, options),
+        parse_options(ResourceSettings, options),
+        how.precision,
+        how.device,
+        name,
+    )
+    if not plan.stages:
+        raise MbenchError(f"The recipe {made.name} has no stages.")
+    if made.name != recipe and any(entry.name == made.name for entry in registry.entries("recipe")):
+        raise MbenchError(f"The recipe name {made.name} is taken. Give yours another `name`.")
+    return plan
+
+
+def schemas_of(plan: TrainingPlan) -> list[type[BaseModel]]:
+    return [type(options) for options in (*plan.option_sets, plan.resources)]
+
+
+def run_training(
+    plan: TrainingPlan, listeners: Sequence[Callable[[Event], None]] = ()
+) -> TrainedModel:
+    registry = default_registry()
+    with registry.suggesting(plan.base.name):
+        if stored := plan.stored():
+            return stored
+    _check_name(plan)
+
+    from mbench.training.display import display
+    from mbench.training.session import carry_out
+
+    with ExitStack() as stack:
+        everyone = [stack.enter_context(display()), registry.announce, *listeners]
+
+        def tell(event: Event) -> None:
+            for listener in everyone:
+                listener(event)
+
+        return carry_out(plan, tell)
+
+
+def estimate_seconds(plan: TrainingPlan) -> float:
+    from mbench.training import session
+
+    return session.estimate_seconds(plan)
+
+
+def _plan_stage(stage: Stage, options: Mapping[str, Any]) -> PlannedStage:
+    merged = {**stage.options, **options}
+    benchmarks = [
+        (default_registry().create("benchmark", name).configured(merged), weight)
+        for name, weight in stage.benchmarks.items()
+    ]
+    refuse_unknown(stage.options, [StageSettings, *(b.Options for b, _ in benchmarks)])
+    return PlannedStage(benchmarks, parse_options(StageSettings, merged))
+
+
+def _check_name(plan: TrainingPlan) -> None:
+    """A name must lead to this model alone, and must not claim another base or recipe."""
+    if (name := plan.name) is None:
+        if plan.base.fingerprint() is None:
+            raise MbenchError("A model without files needs a name: train(..., name='my-model').")
+        return
+    registered = {entry.name for entry in default_registry().entries("model")}
+    if (
+        not name
+        or name in registered
+        or name.startswith("hf:")
+        or Path(name).exists()
+        or find_model(name)
+    ):
+        raise MbenchError(
+            f"The name {name!r} is taken, and nothing is overwritten. Choose another."
+        )
+    own = TunedName(plan.base.canonical_name(), plan.recipe.name)
+    if (claim := TunedName.parse(name)) and claim.base in registered and claim[:2] != own[:2]:
+        raise MbenchError(
+            f"{name} stands for {claim.base} under the recipe {claim.recipe}. Try {own}@TAG."
+        )
