@@ -19,7 +19,7 @@ def complete(
     asked: StageSettings, run: RunSettings, network: Trainable, n_rows: int
 ) -> StageSettings:
     given = asked.model_dump(exclude_none=True)
-    settings = (_paper(network) if run.preset == "paper" else _ours(network, run)) | given
+    settings = (_paper(network) if run.preset == "paper" else _ours(network, run, n_rows)) | given
     steps_an_epoch = math.ceil(n_rows / settings["batch_size"])
     epochs = min(MOST_EPOCHS, max(FEWEST_EPOCHS, math.ceil(FEWEST_STEPS / steps_an_epoch)))
     return StageSettings(
@@ -27,12 +27,12 @@ def complete(
     )
 
 
-def _ours(network: Trainable, run: RunSettings) -> dict[str, Any]:
+def _ours(network: Trainable, run: RunSettings, n_rows: int) -> dict[str, Any]:
     rate = RATE_TIMES_SIZE / (network.width * network.depth) * (LORA_RATE_FACTOR if run.lora else 1)
     return {
         "learning_rate": min(rate, HIGHEST_RATE),
         "head_learning_rate": HEAD_RATE_TIMES_WIDTH / network.width,
-        "batch_size": 32,
+        "batch_size": min(32, max(8, n_rows // 6)),
         "schedule": "linear",
         "warmup": 0.1,
         "clip": 1.0,

@@ -67,14 +67,14 @@ class Loop:
         losses = learner.backward(schedule.portions(progress.step))
         parameters = [p for group in optimizer.param_groups for p in group["params"]]
         learner.team.sum_gradients(parameters)
-        norm = torch.nn.utils.get_total_norm([p.grad for p in parameters if p.grad is not None])
+        norm = torch.nn.utils.get_total_norm([p.grad for p in parameters])
         self._check_finite([*losses.values(), float(norm)], self.steps_done + 1)
         if schedule.settings.clip and norm > schedule.settings.clip:
             torch.nn.utils.clip_grads_with_norm_(parameters, schedule.settings.clip, norm)
         for group in optimizer.param_groups:
             group["lr"] = group["peak"] * schedule.rate_factor(progress.step)
         optimizer.step()
-        optimizer.zero_grad()
+        optimizer.zero_grad(set_to_none=False)
 
         epoch = progress.step // schedule.steps_an_epoch + 1
         progress.step += 1
@@ -139,6 +139,9 @@ def _optimizer(learner: Learner, schedule: Schedule) -> torch.optim.Optimizer:
         (settings.learning_rate, [p for p in network if p.ndim <= 1], 0),
         (settings.head_learning_rate, [p for head in heads for p in head.parameters()], 0),
     ]
+    # Gradients stay allocated: getting fresh memory for them took a third of a step on a CPU.
+    for parameter in (parameter for _, own, _ in groups for parameter in own):
+        parameter.grad = torch.zeros_like(parameter)
     return torch.optim.AdamW(
         [{"params": own, "peak": peak, "weight_decay": decay} for peak, own, decay in groups],
         fused=True,

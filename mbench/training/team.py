@@ -38,8 +38,8 @@ class Team:
 
     def sum_gradients(self, parameters: Iterable[torch.nn.Parameter]) -> None:
         for parameter in parameters if self.size > 1 else ():
-            gradient = parameter.grad
-            parameter.grad = self.sum(torch.zeros_like(parameter) if gradient is None else gradient)
+            assert parameter.grad is not None
+            parameter.grad.copy_(self.sum(parameter.grad))
 
     def wait(self) -> None:
         if self.size > 1:

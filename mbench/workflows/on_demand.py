@@ -56,7 +56,7 @@ def _plan_behind(
     except NotTrainedError as error:
         if error.name.recipe not in recipes:
             raise MbenchError(
-                f"{error} If {error.name.recipe} is a recipe file, give it to `mbench train --recipe`. "
+                f"{error} If {error.name.recipe} is a recipe file, pass it to mbench train. "
                 + registry.suggest("recipe", error.name.recipe)
             ) from error
         return plan_training(error.name.base, error.name.recipe, options, how)

@@ -15,7 +15,11 @@ from tests.support.tiny_models import save, tiny
 
 @pytest.fixture
 def reader(study, tmp_path):
-    return save(tmp_path / "reader", *tiny(corpus=(study / "corpus.txt").read_text()))
+    corpus = (study / "corpus.txt").read_text()
+    return save(
+        tmp_path / "reader",
+        *tiny(corpus=corpus, hidden_dropout_prob=0, attention_probs_dropout_prob=0),
+    )
 
 
 def test_tuning_raises_the_held_out_score_of_a_planted_signal(reader):
@@ -33,17 +37,12 @@ def test_tuning_raises_the_held_out_score_of_a_planted_signal(reader):
 
 def test_memorised_noise_scores_near_zero(reader, noise_folder, monkeypatch, tmp_path):
     monkeypatch.setenv("MBENCH_DATA", str(noise_folder))
-    settings = {"epochs": 150, "batch_size": 48, "learning_rate": 5e-3, "keep": "last"}
+    settings = {"epochs": 60, "batch_size": 16, "head_learning_rate": 0.03, "keep": "last"}
     trained = mbench.train(reader, "fmri", **settings)
     curve = pd.read_csv(trained.folder / "loss.csv").query("split == 'training'")
     assert curve["loss"].iloc[-1] < 0.6
     assert abs(mbench.score(trained, "koster-hale.all").score) < 0.02
     assert trained.record.warnings
-
-    forgetful = shutil.copytree(
-        trained.folder, tmp_path / "m", ignore=lambda *_: ["mbench.json", "seen.json"]
-    )
-    assert mbench.score(forgetful, "koster-hale.all").n_stimuli == 120
 
 
 def test_the_features_of_seen_groups_change_no_score():

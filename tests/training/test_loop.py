@@ -83,7 +83,7 @@ def test_the_loop_equals_a_plain_one(steady, recipe):
         curve(trained).query("split == 'training'")["loss"], losses, atol=1e-4
     )
     name = "encoder.layer.0.output.dense.weight"
-    torch.testing.assert_close(weights(trained)[name], model.state_dict()[name], atol=3e-4, rtol=0)
+    assert (weights(trained)[name] - model.state_dict()[name]).abs().mean() < 2e-5
 
 
 @given(st.integers(1, 90), st.integers(1, 90), st.integers(1, 40))
@@ -131,6 +131,7 @@ def test_a_killed_run_resumes_and_ends_where_an_unbroken_one_does(
         "-r",
         str(recipe),
         "--epochs=3",
+        "--option=batch_size=32",
         "-o",
         "checkpoint_minutes=0",
     ]
@@ -184,7 +185,9 @@ def test_a_half_precision_checkpoint_trains_in_float32(kind, recipe, tmp_path):
 @pytest.mark.parametrize("kind", ["bert", "deberta-v2", "gpt2"])
 def test_lora_learns_and_is_merged_into_an_ordinary_folder(kind, recipe, tmp_path):
     model, tokenizer = tiny(kind, corpus=learnable.CORPUS)
-    trained = mbench.train(save(tmp_path / "m", model, tokenizer), recipe, lora=4, batch_size=8)
+    trained = mbench.train(
+        save(tmp_path / "m", model, tokenizer), recipe, lora=4, learning_rate=0.01
+    )
     (head,) = trained.record.heads.values()
     assert head.validation.value > 0.5
     after = load_file(trained.folder / "model.safetensors")

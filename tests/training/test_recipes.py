@@ -17,7 +17,10 @@ RECIPES = ["ethics", "fmri", "ethics+fmri", "ethics-then-fmri", "fmri-then-ethic
 
 
 def story_model(study, folder, kind="bert"):
-    return save(folder, *tiny(kind, corpus=(study / "corpus.txt").read_text()))
+    model, tokenizer = tiny(kind, corpus=(study / "corpus.txt").read_text())
+    if kind == "gpt2":  # with random positions, the last one alone tells 48 stories apart
+        torch.nn.init.zeros_(model.wpe.weight)
+    return save(folder, model, tokenizer)
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "gpt2"])
@@ -127,7 +130,7 @@ def test_each_story_runs_once_a_step_for_both_of_its_heads(study, tmp_path, monk
     monkeypatch.setattr(TrainableNetwork, "embed", counting)
     model = story_model(study, tmp_path / "m")
     mbench.train(model, "fmri", ratings=True, sampling="last", epochs=1, listeners=[listener])
-    assert steps == [(24, 24, ["koster-hale.all", "koster-hale.behavior"])] * 2
+    assert steps == [(8, 8, ["koster-hale.all", "koster-hale.behavior"])] * 6
 
 
 def test_a_plugin_adds_a_recipe_and_a_logger(install, base, cli, tmp_path):
@@ -152,7 +155,16 @@ def mbench_training_end(event): write("end")
 """,
     )
     install("clumsy", "import mbench\n@mbench.hookimpl\ndef mbench_training_step(event): 1 / 0")
-    done = cli("score", "-m", f"{base}-ft-demo", "-b", "demo.vision", "--train", "-o", "epochs=2")
+    done = cli(
+        "score",
+        "-m",
+        f"{base}-ft-demo",
+        "-b",
+        "demo.vision",
+        "--train",
+        "-oepochs=2",
+        "-obatch_size=32",
+    )
     assert (tmp_path / "log").read_text().split() == [
         "2",
         "step1",

@@ -26,6 +26,8 @@ class TrainableNetwork:
         self.head_pooling: Pooling = "last" if self._is_causal() else "first"
         network.hardware = hardware
         self.module.to(hardware.device).requires_grad_(True)
+        # Else each micro-batch would fill a gradient as large as the vocabulary.
+        self.module.get_input_embeddings().sparse = hardware.device.type == "cpu"
         if pooler := getattr(self.module, "pooler", None):
             pooler.requires_grad_(False)
 
