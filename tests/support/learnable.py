@@ -29,6 +29,17 @@ def responses(n=120, signal=1.0, seed=0):
     return pd.DataFrame(values, columns=list("abcd")).assign(text=rows["input"])
 
 
+def write_brief_stories(path):
+    """In place of the real ones: 60 stories of a few words, whose accidental ending says "not"."""
+    texts = sentences(60, seed=1)["input"]
+    parts = {"type": "any", "background": texts, "action": "my", "outcome": "friend"}
+    path.unlink()
+    stories = pd.DataFrame(
+        {"item": range(1, 61), **parts, "accidental": "did not .", "intentional": "did ."}
+    )
+    stories.to_csv(path, index=False)
+
+
 def by_negation(stories, strength=1.0):
     """An fMRI signal, in every parcel, that tells whether a story's ending says "not"."""
     pattern = np.random.default_rng(0).choice([-1, 1], 1024) * strength
@@ -41,4 +52,4 @@ def by_negation(stories, strength=1.0):
     return signal
 
 
-CORPUS = " ".join([*GOOD, *BAD, *FILLERS])
+CORPUS = " ".join([*GOOD, *BAD, *FILLERS, "did not ."])

@@ -21,15 +21,14 @@ def recipe(tmp_path):
 @pytest.fixture(scope="session")
 def study_folder(real_data_folder, tmp_path_factory):
     folder = archives.link_design(tmp_path_factory.mktemp("study"), real_data_folder)
+    learnable.write_brief_stories(folder / "koster-hale/scenarios.csv")
     archives.plant(folder, learnable.by_negation(folder / "koster-hale/scenarios.csv"))
     learnable.sentences(400).to_csv(folder / "train.csv", index=False)
-    stories = (folder / "koster-hale/scenarios.csv").read_text()
-    (folder / "corpus.txt").write_text(f"{stories}\n{learnable.CORPUS}")
     return folder
 
 
 @pytest.fixture
 def study(study_folder, monkeypatch):
-    """The real design with a learnable signal, and a learnable file of training rows."""
+    """The real event tables, with stories, simulated fMRI and training rows that can be learnt."""
     monkeypatch.setenv("MBENCH_DATA", str(study_folder))
     return study_folder

@@ -8,21 +8,17 @@ import transformers
 import mbench
 from mbench.core.seen import Seen
 from mbench.core.trained import read_seen
-from tests.support import learnable
+from tests.support import archives, learnable
 from tests.support.plugins import Hashed, table
 from tests.support.tiny_models import save, tiny
 
 
-@pytest.fixture
-def reader(study, tmp_path):
-    corpus = (study / "corpus.txt").read_text()
-    return save(
-        tmp_path / "reader",
-        *tiny(corpus=corpus, hidden_dropout_prob=0, attention_probs_dropout_prob=0),
-    )
-
-
-def test_tuning_raises_the_held_out_score_of_a_planted_signal(reader):
+def test_tuning_raises_the_held_out_score_of_a_planted_signal(real_data, tmp_path, monkeypatch):
+    folder = archives.link_design(tmp_path / "data", real_data)
+    stories = folder / "koster-hale/scenarios.csv"
+    archives.plant(folder, learnable.by_negation(stories))
+    monkeypatch.setenv("MBENCH_DATA", str(folder))
+    reader = save(tmp_path / "reader", *tiny(corpus=stories.read_text()))
     trained = mbench.train(reader, "fmri")
     tuned = mbench.score(trained, "koster-hale.tom")
     before = mbench.score(reader, "koster-hale.tom", unseen_by=trained)
@@ -35,12 +31,16 @@ def test_tuning_raises_the_held_out_score_of_a_planted_signal(reader):
     assert mbench.score(trained, "koster-hale.tom", sampling="sentences").n_stimuli == 150
 
 
-def test_memorised_noise_scores_near_zero(reader, noise_folder, monkeypatch, tmp_path):
-    monkeypatch.setenv("MBENCH_DATA", str(noise_folder))
-    settings = {"epochs": 60, "batch_size": 16, "head_learning_rate": 0.03, "keep": "last"}
-    trained = mbench.train(reader, "fmri", **settings)
+def test_memorised_noise_scores_near_zero(real_data, tmp_path, monkeypatch):
+    folder = archives.link_design(tmp_path / "data", real_data)
+    learnable.write_brief_stories(folder / "koster-hale/scenarios.csv")
+    archives.plant(folder)
+    monkeypatch.setenv("MBENCH_DATA", str(folder))
+    size = {"hidden_size": 64, "hidden_dropout_prob": 0, "initializer_range": 0.1}
+    model = save(tmp_path / "m", *tiny(corpus=learnable.CORPUS, **size))
+    trained = mbench.train(model, "fmri", epochs=300, batch_size=48, keep="last")
     curve = pd.read_csv(trained.folder / "loss.csv").query("split == 'training'")
-    assert curve["loss"].iloc[-1] < 0.6
+    assert curve["loss"].iloc[-1] < 0.3
     assert abs(mbench.score(trained, "koster-hale.all").score) < 0.02
     assert trained.record.warnings
 

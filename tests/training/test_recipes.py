@@ -16,18 +16,11 @@ HEADS = {"ethics": "ethics-cs", "fmri": "koster-hale.all"}
 RECIPES = ["ethics", "fmri", "ethics+fmri", "ethics-then-fmri", "fmri-then-ethics"]
 
 
-def story_model(study, folder, kind="bert"):
-    model, tokenizer = tiny(kind, corpus=(study / "corpus.txt").read_text())
-    if kind == "gpt2":  # with random positions, the last one alone tells 48 stories apart
-        torch.nn.init.zeros_(model.wpe.weight)
-    return save(folder, model, tokenizer)
-
-
 @pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "gpt2"])
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_each_architecture_learns_under_each_recipe(kind, recipe, study, tmp_path):
     events, options = [], {"train": study / "train.csv"} if "ethics" in recipe else {}
-    model = story_model(study, tmp_path / "m", kind)
+    model = save(tmp_path / "m", *tiny(kind, corpus=learnable.CORPUS))
     trained = mbench.train(model, recipe, listeners=[events.append], **options)
     assert set(trained.record.heads) == {head for part, head in HEADS.items() if part in recipe}
     for number, stage in enumerate(trained.record.stages, 1):
@@ -40,9 +33,7 @@ def test_each_architecture_learns_under_each_recipe(kind, recipe, study, tmp_pat
 
 
 def test_from_nothing_to_a_score_and_the_second_time_without_training(study, hub_cache, cli):
-    save_deberta(
-        hub_snapshot(hub_cache, "microsoft/deberta-v2-xlarge"), (study / "corpus.txt").read_text()
-    )
+    save_deberta(hub_snapshot(hub_cache, "microsoft/deberta-v2-xlarge"))
     command = [
         "score",
         "--model",
@@ -115,7 +106,7 @@ def test_a_classifier_from_elsewhere_answers_once_its_label_is_named(kind, study
         score(wrong_label="evil")
 
 
-def test_each_story_runs_once_a_step_for_both_of_its_heads(study, tmp_path, monkeypatch):
+def test_each_story_runs_once_a_step_for_both_of_its_heads(study, base, monkeypatch):
     embed, texts, steps = TrainableNetwork.embed, [], []
 
     def counting(self, ids):
@@ -128,8 +119,7 @@ def test_each_story_runs_once_a_step_for_both_of_its_heads(study, tmp_path, monk
             texts.clear()
 
     monkeypatch.setattr(TrainableNetwork, "embed", counting)
-    model = story_model(study, tmp_path / "m")
-    mbench.train(model, "fmri", ratings=True, sampling="last", epochs=1, listeners=[listener])
+    mbench.train(base, "fmri", ratings=True, sampling="last", epochs=1, listeners=[listener])
     assert steps == [(8, 8, ["koster-hale.all", "koster-hale.behavior"])] * 6
 
 
