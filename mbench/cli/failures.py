@@ -64,7 +64,10 @@ def _message(error: Exception) -> str:
     if isinstance(error, MbenchError):
         return str(error)
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
-        return "Out of memory. Try fewer --layers or, in training, --option lora=16."
+        return (
+            "Out of memory. Score fewer --layers. In training, lower the option token_budget, "
+            "then try gradient_checkpointing=true, then lora=16."
+        )
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path and its permissions."
     place = traceback.extract_tb(error.__traceback__)[-1]

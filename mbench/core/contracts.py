@@ -109,6 +109,10 @@ class Model(Plugin, ABC):
         """A new copy of the network, for fine-tuning."""
         raise MbenchError(f"The model {self.name} cannot be trained.")
 
+    def exists(self) -> bool:
+        """False for a name that only looks like a model's. This downloads no weights."""
+        return True
+
     def canonical_name(self) -> str:
         """The name that means this model from any working directory."""
         return self.name

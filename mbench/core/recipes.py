@@ -18,6 +18,8 @@ class Stage(BaseModel, extra="forbid"):
 
 
 class Recipe(Plugin):
+    name = "custom"
+
     def __init__(self, stages: Sequence[Stage | Mapping[str, Any]]) -> None:
         self._stages = [Stage.model_validate(stage) for stage in stages]
 
@@ -53,4 +55,5 @@ class ResourceSettings(BaseModel):
 
     token_budget: int | None = Field(default=None, ge=1)
     gradient_checkpointing: bool | None = None
+    deterministic: bool = True
     checkpoint_minutes: float = Field(default=10, ge=0)

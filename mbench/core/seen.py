@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Self
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 DIGEST_CHARACTERS = 16
+TARGETS_RECORDED = 16
 
 
 class Seen(BaseModel):
@@ -22,6 +23,9 @@ class Seen(BaseModel):
 
     groups: dict[str, list[str]] = Field(default_factory=dict)
     texts: list[str] = Field(default_factory=list)
+    # For data with no name, which may come back reworded: by the digest of a target's values, the
+    # ranks of those that were seen.
+    responses: dict[str, list[int]] = Field(default_factory=dict)
 
     @classmethod
     def of(
@@ -30,15 +34,21 @@ class Seen(BaseModel):
         named = {family: sorted(set(groups))} if family and groups else {}
         return cls(groups=named, texts=sorted(set(map(_text_digest, texts))))
 
+    @classmethod
+    def of_responses(cls, target: xr.DataArray, rows: np.ndarray) -> Self:
+        return cls(
+            responses={key: sorted(set(r[rows].tolist()) - {-1}) for key, r in _ranks(target)}
+        )
+
     def __bool__(self) -> bool:
-        return bool(self.groups or self.texts)
+        return bool(self.groups or self.texts or self.responses)
 
     def __or__(self, other: Seen) -> Seen:
-        groups = {
-            family: sorted({*self.groups.get(family, ()), *other.groups.get(family, ())})
-            for family in self.groups | other.groups
-        }
-        return Seen(groups=groups, texts=sorted({*self.texts, *other.texts}))
+        return Seen(
+            groups=_united(self.groups, other.groups),
+            texts=sorted({*self.texts, *other.texts}),
+            responses=_united(self.responses, other.responses),
+        )
 
     def rows_in(self, target: xr.DataArray, family: str | None) -> np.ndarray:
         """Which rows belong to a group that was seen, or that holds a text that was."""
@@ -47,9 +57,24 @@ class Seen(BaseModel):
         texts, groups, known = target["stimulus"].values, target["group"].values, set(self.texts)
         seen_texts = {text for text in set(texts) if _text_digest(text) in known}
         seen = {group for group, text in zip(groups, texts, strict=True) if text in seen_texts}
+        for key, ranks in _ranks(target) if self.responses else ():
+            seen.update(groups[np.isin(ranks, self.responses.get(key, []))])
         seen.update(self.groups.get(family or "", ()))
         return np.array([group in seen for group in groups])
 
 
 def _text_digest(text: str) -> str:
     return digest(normalised(text))[:DIGEST_CHARACTERS]
+
+
+def _ranks(target: xr.DataArray) -> Iterator[tuple[str, np.ndarray]]:
+    """For the first targets: a digest of the values, and each row's rank, or -1 for a tie."""
+    import numpy as np
+
+    for column in target.values.T[:TARGETS_RECORDED] if "neuroid" in target.dims else ():
+        values, ranks, counts = np.unique(column, return_inverse=True, return_counts=True)
+        yield digest(values.tolist())[:DIGEST_CHARACTERS], np.where(counts[ranks] == 1, ranks, -1)
+
+
+def _united(one: dict[str, list[Any]], other: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    return {key: sorted({*one.get(key, ()), *other.get(key, ())}) for key in one | other}

@@ -23,8 +23,8 @@ class Trainable(Protocol):
     def embed(self, ids: Sequence[Sequence[int]]) -> Any:
         """The tensor (texts, width) that heads read."""
 
-    def adapt(self, lora_rank: int, *, gradient_checkpointing: bool) -> None:
-        """With a rank above 0, leave only LoRA weights to train."""
+    def adapt(self, lora_rank: int, *, gradient_checkpointing: bool | None) -> None:
+        """With a rank above 0, leave only LoRA weights to train, by default with checkpointing."""
 
     def save(self, folder: Path) -> None:
         """Write an ordinary Hugging Face folder, with any LoRA weights merged in."""

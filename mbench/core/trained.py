@@ -20,6 +20,7 @@ RECORD_FILE = "mbench.json"
 SEEN_FILE = "seen.json"
 HEADS_FILE = "heads.safetensors"
 SWAPPED_FOLDER = "swapped"
+TUNED_MARK = "mbench_tuned"  # in config.json, where it outlives a new save_pretrained
 DEFAULT_RECIPE = "ethics"
 TUNED_NAME = re.compile(r"(?P<base>.+)-ft(-(?P<recipe>[^@/\\]+))?(@(?P<tag>[\w.-]+))?")
 
@@ -63,7 +64,9 @@ class Record(BaseModel):
     recipe: str
     identity: str
     seed: int
+    half: int  # 1 for the twin of a cross-fitted model
     options: dict[str, Any]  # what was asked for; files are named with their digests
+    chosen: dict[str, Any]  # those of the options that differ from their defaults
     stages: list[dict[str, Any]]  # what was done: benchmarks, data digests, settings, kept epoch
     heads: dict[str, Head]
     simulated: bool
@@ -72,7 +75,7 @@ class Record(BaseModel):
     @property
     def warnings(self) -> list[str]:
         return [
-            f"Training ended at chance on {name}: {head.validation}."
+            f"Training ended at chance (within two standard errors) on {name}: {head.validation}."
             for name, head in self.heads.items()
             if head.validation and not head.validation.above_chance
         ]
@@ -83,13 +86,11 @@ class Record(BaseModel):
         ]
         epochs = " then ".join(str(stage["settings"]["epochs"]) for stage in self.stages)
         flags = {
-            "cross-fitted": self.options["cross_fit"],
-            "LoRA": self.options["lora"],
-            "paper preset": self.options["preset"] == "paper",
             "at chance": self.warnings,
             "simulated data": self.simulated,
         }
         how = [f"recipe {self.recipe}", f"seed {self.seed}", f"epochs {epochs}"]
+        how += [f"{k}={v}" for k, v in self.chosen.items() if k not in {"seed", "epochs"}]
         return "; ".join([", ".join(how + [flag for flag, on in flags.items() if on]), *figures])
 
 

@@ -64,7 +64,6 @@ class Registry:
 
     def find(self, kind: Kind, spec: object) -> Entry:
         """A live plugin object, else a registered name, else whatever a plugin resolves."""
-        spec = spec.name if isinstance(spec, TrainedModel) else spec
         if isinstance(spec, CONTRACTS[kind]):
             return Entry(kind, "", None, "", lambda: spec)
         claims = [e for e in self.entries(kind) if isinstance(spec, str) and e.name == spec]
@@ -123,12 +122,14 @@ class Registry:
         if kind == "metric":
             return None
         name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else ""
+        name = spec.name if isinstance(spec, TrainedModel) else name
         for hook in self.plugins.implementations(f"mbench_resolve_{kind}"):
             try:
                 if factory := call(hook, spec=spec, find=self.create):
                     module = module_of(hook) if name else None
                     # A recipe's name becomes part of a model's, which a path cannot.
-                    return Entry(kind, hook.plugin_name, module, name * (kind != "recipe"), factory)
+                    shown = "" if kind == "recipe" else name
+                    return Entry(kind, hook.plugin_name, module, shown, factory)
             except MbenchError:
                 raise
             except (Exception, SystemExit) as error:

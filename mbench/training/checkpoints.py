@@ -25,15 +25,17 @@ class Progress:
     best: dict[str, Any] | None = None  # the stage's epoch to keep, with its merit and weights
     kept_epochs: list[int] = field(default_factory=list)
     curve: list[dict[str, Any]] = field(default_factory=list)
+    conditions: list[dict[str, Any]] = field(default_factory=list)  # one more if they change
 
 
 class Checkpoints:
-    def __init__(self, path: Path, minutes: float) -> None:
+    def __init__(self, path: Path | None, minutes: float) -> None:
+        """Without a path nothing is saved, for a run that could not be recognised again."""
         self._path, self._seconds = path, 60 * minutes
         self._saved_at, self._cost = time.monotonic(), 0.0
 
     def load(self) -> Progress:
-        if not self._path.exists():
+        if not (self._path and self._path.exists()):
             return Progress()
         try:
             return Progress(**torch.load(self._path, "cpu", weights_only=True))
@@ -48,6 +50,8 @@ class Checkpoints:
         return waited >= self._seconds or (after_epoch and waited >= WORK_A_SAVE * self._cost)
 
     def save(self, progress: Progress) -> None:
+        if not self._path:
+            return
         start = time.monotonic()
         with atomic_file(self._path) as file:
             _write(vars(progress), file)

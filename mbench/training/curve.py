@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mbench.core.trained import Record
+
 SMOOTH_OVER_SHARE = 0.02
 
 
-def save_curve(points: Sequence[Mapping[str, Any]], folder: Path, *, simulated: bool) -> None:
+def save_curve(points: Sequence[Mapping[str, Any]], folder: Path, record: Record) -> None:
     curve = pd.DataFrame(points)
     curve.to_csv(folder / "loss.csv", index=False)
     heads = curve.groupby("head", sort=False)
@@ -23,8 +25,13 @@ def save_curve(points: Sequence[Mapping[str, Any]], folder: Path, *, simulated: 
         smooth = training["loss"].rolling(window, min_periods=1, center=True).mean()
         axes.plot(training["step"], smooth, color="#0072B2", label="training")
         axes.plot(validation["step"], validation["loss"], "o-", color="#D55E00", label="validation")
+        kept_epochs = validation["stage"].map(lambda stage: record.stages[stage - 1]["kept_epoch"])
+        kept = validation[validation["epoch"] == kept_epochs]
+        axes.plot(kept["step"], kept["loss"], "k*", markersize=12, label="kept")
         axes.set(xlabel="step", ylabel="loss")
-        axes.set_title(Path(head).name + " (simulated data)" * simulated, parse_math=False)
+        axes.set_title(Path(head).name, parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False)
+    label = ", tuned with simulated data" if record.simulated else ""
+    figure.suptitle(f"{Path(record.base).name}, recipe {record.recipe}{label}", parse_math=False)
     figure.savefig(folder / "loss.png", dpi=150)

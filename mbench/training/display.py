@@ -33,7 +33,12 @@ def display() -> Iterator[Listener]:
             case End(name, validation):
                 bars.close()
                 for head in (head for head, found in validation.items() if not found.above_chance):
-                    log.warning("%s ended at chance on %s: %s.", name, head, validation[head])
+                    log.warning(
+                        "%s ended at chance (within two standard errors) on %s: %s.",
+                        name,
+                        head,
+                        validation[head],
+                    )
 
     with ExitStack() as bars:
         yield show

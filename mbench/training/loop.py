@@ -115,15 +115,17 @@ def seed_torch(*numbers: int) -> None:
 
 
 @contextmanager
-def repeatable() -> Iterator[None]:
+def repeatable(deterministic: bool) -> Iterator[None]:
     """Deterministic kernels, without lasting effect on the caller's settings or random numbers."""
     before = torch.get_deterministic_debug_mode()
     filling = torch.utils.deterministic.fill_uninitialized_memory  # type: ignore[attr-defined]
     # Apple GPUs lack deterministic forms of some kernels, so there torch may only warn.
-    torch.set_deterministic_debug_mode("warn" if torch.mps.is_available() else "error")
+    mode = "warn" if torch.mps.is_available() else "error"
+    torch.set_deterministic_debug_mode(mode if deterministic else "default")
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        with torch.random.fork_rng(gpus), torch.enable_grad():
             yield
     finally:
         torch.set_deterministic_debug_mode(before)

@@ -44,6 +44,11 @@ class TrainingPlan:
     def options(self) -> dict[str, Any]:
         return {k: v for options in self.option_sets for k, v in _portable(options).items()}
 
+    @property
+    def chosen(self) -> dict[str, Any]:
+        changed = (options.model_dump(exclude_defaults=True) for options in self.option_sets)
+        return {k: v.name if isinstance(v, Path) else v for own in changed for k, v in own.items()}
+
     @cached_property
     def stage_records(self) -> list[list[dict[str, Any]]]:
         """For each stage, its benchmarks. This fetches their files."""
@@ -62,7 +67,7 @@ class TrainingPlan:
         ]
 
     @cached_property
-    def repeatable(self) -> bool:
+    def has_fingerprints(self) -> bool:
         """Whether the model and all the data have fingerprints."""
         data = [part["data"] for stage in self.stage_records for part in stage]
         return None not in [*data, self.base.fingerprint()]
@@ -70,7 +75,7 @@ class TrainingPlan:
     @cached_property
     def identity(self) -> str:
         """Equal for runs that give the same model."""
-        if not self.repeatable:
+        if not self.has_fingerprints:
             return uuid.uuid4().hex
         settings = [_portable(options) for options in self.option_sets]
         inputs = self.base.fingerprint(), self.stage_records

@@ -1,18 +1,22 @@
 """One model's training: from a plan and its data to a finished folder."""
 
+import logging
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from safetensors import SafetensorError
 
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.digests import library_versions
 from mbench.core.errors import MbenchError
 from mbench.core.events import End, Listener, Start
-from mbench.core.trained import HEADS_FILE, SEEN_FILE, Head, Record, write_record
+from mbench.core.files import WriteError
+from mbench.core.trained import HEADS_FILE, SEEN_FILE, Head, Record, find_model, write_record
 from mbench.training import defaults
 from mbench.training.checkpoints import Checkpoints, Progress
 from mbench.training.curve import save_curve
@@ -23,6 +27,7 @@ from mbench.training.schedule import Schedule
 from mbench.training.tasks import Task, make_task
 from mbench.training.team import Team
 
+log = logging.getLogger(__name__)
 OVERHEAD = 1.3  # the optimizer, validation and checkpoints, beside forward and backward passes
 
 
@@ -32,10 +37,11 @@ class Run:
     def __init__(
         self, plan: TrainingPlan, data: Mapping[Benchmark, Dataset], half: int, team: Team
     ) -> None:
-        self._plan, self._data = plan, data
+        self._plan, self._data, self._half = plan, data, half
         tasks = {benchmark: make_task(benchmark, data[benchmark], half) for benchmark in data}
         self._tasks = _by_head(list(tasks.values()))
-        self._seen = plan.base.seen()
+        base = plan.base.parts()[half % len(plan.base.parts())]
+        self._seen = base.seen()
         for task in tasks.values():
             self._seen |= task.seen
 
@@ -43,12 +49,9 @@ class Run:
         precision = (
             "fp32" if (settings.preset, plan.precision) == ("paper", "auto") else plan.precision
         )
-        network = plan.base.trainable(team.device, precision)
+        network = base.trainable(team.device, precision)
         seed_torch(settings.seed)
-        saving = resources.gradient_checkpointing
-        network.adapt(
-            settings.lora, gradient_checkpointing=bool(settings.lora if saving is None else saving)
-        )
+        network.adapt(settings.lora, gradient_checkpointing=resources.gradient_checkpointing)
         self._learner = Learner(network, list(tasks.values()), team, resources.token_budget)
         self.notes = self._learner.notes
 
@@ -69,10 +72,12 @@ class Run:
             seconds += (time.perf_counter() - start) * schedule.n_steps
         return OVERHEAD * seconds
 
-    def train(self, checkpoint: Path, output: Path, tell: Listener) -> None:
+    def train(self, checkpoint: Path | None, output: Path, tell: Listener) -> None:
         checkpoints = Checkpoints(checkpoint, self._plan.resources.checkpoint_minutes)
         loop = Loop(self._learner, self._schedules, checkpoints, tell)
-        name = self._plan.plain_name
+        name = next((n for n in self._plan.names if not find_model(n)), self._plan.plain_name)
+        name += " (twin)" if self._half else ""
+        self._note_conditions(loop.progress.conditions)
         tell(Start(name, sum(schedule.n_steps for schedule in self._schedules), loop.steps_done))
         loop.run()
         found = self._learner.validate(list(self._tasks.values()))
@@ -88,8 +93,26 @@ class Run:
             for head, task in self._tasks.items()
         }
         if self._learner.team.leads:
-            self._save(output, self._record(heads, loop.progress), loop.progress)
+            try:
+                self._save(output, self._record(heads, loop.progress), loop.progress)
+            except (OSError, SafetensorError) as error:
+                raise WriteError(output, error) from error
         tell(End(name, found))
+
+    def _note_conditions(self, earlier: list[dict[str, Any]]) -> None:
+        now = {
+            **self._learner.network.describe(),
+            "processes": self._learner.team.size,
+            "token_budget": self._plan.resources.token_budget,
+            "versions": library_versions(),
+        }
+        if changed := [key for key in now if earlier and earlier[-1][key] != now[key]]:
+            log.warning(
+                "The run resumes with another %s, so it will not equal an unbroken one.",
+                " and ".join(changed),
+            )
+        if changed or not earlier:
+            earlier.append(now)
 
     def _record(self, heads: dict[str, Head], progress: Progress) -> Record:
         plan = self._plan
@@ -101,7 +124,9 @@ class Run:
             recipe=plan.recipe.name,
             identity=plan.identity,
             seed=plan.settings.seed,
+            half=self._half,
             options=plan.options,
+            chosen=plan.chosen,
             stages=[
                 {"benchmarks": parts, "settings": s.settings.model_dump(), "kept_epoch": epoch}
                 for parts, s, epoch in stages
@@ -112,10 +137,8 @@ class Run:
             provenance={
                 "created": datetime.now(UTC).isoformat(),
                 "base": {"fingerprint": plan.base.fingerprint(), **plan.base.provenance()},
-                **self._learner.network.describe(),
-                "processes": self._learner.team.size,
-                "resources": plan.resources.model_dump(),
-                "versions": library_versions(),
+                **progress.conditions[-1],
+                "earlier_conditions": progress.conditions[:-1],
             },
         )
 
@@ -124,14 +147,12 @@ class Run:
         tensors = {}
         for name, head in self._learner.heads.items():
             weight, bias = (p.detach().cpu().numpy() for p in (head.weight, head.bias))
-            task = self._tasks[
-                name
-            ]  # its responses were standardised; the head gives them as they are
+            task = self._tasks[name]  # undo its standardising
             tensors[f"{name}.weight"] = (weight * np.reshape(task.scale, (-1, 1))).astype("float32")
             tensors[f"{name}.bias"] = (bias * task.scale + task.mean).astype("float32")
         (folder / HEADS_FILE).write_bytes(safetensors.numpy.save(tensors))
         (folder / SEEN_FILE).write_text(self._seen.model_dump_json(), "utf-8")
-        save_curve(progress.curve, folder, simulated=record.simulated)
+        save_curve(progress.curve, folder, record)
         write_record(folder, record)
 
 

@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from safetensors import SafetensorError
 
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.events import Listener
-from mbench.core.files import WriteError
 from mbench.core.trained import SWAPPED_FOLDER, TrainedModel, add_model
 from mbench.training.loop import DivergedError, repeatable
 from mbench.training.plan import TrainingPlan
@@ -24,9 +22,9 @@ log = logging.getLogger(__name__)
 
 def carry_out(plan: TrainingPlan, tell: Listener) -> TrainedModel:
     data, team = _load(plan), Team(plan.device)
-    if team.size > 1 and not plan.repeatable:
+    if team.size > 1 and not plan.has_fingerprints:
         raise MbenchError("Training in several processes needs a model and data that are files.")
-    with _locked(plan, team), repeatable():
+    with _locked(plan, team), repeatable(plan.resources.deterministic):
         if not plan.stored():
             _train_halves(plan, data, team, tell if team.leads else lambda event: None)
             if team.leads:
@@ -39,7 +37,7 @@ def carry_out(plan: TrainingPlan, tell: Listener) -> TrainedModel:
 
 
 def estimate_seconds(plan: TrainingPlan) -> float:
-    with repeatable():
+    with repeatable(plan.resources.deterministic):
         run = Run(plan, _load(plan), 0, Team(plan.device))
         return run.estimate_seconds() * (1 + plan.settings.cross_fit)
 
@@ -66,18 +64,18 @@ def _train_halves(
             continue
         run, checkpoint = Run(plan, data, half, team), work / f"checkpoint-{half}.pt"
         if team.leads and not half:
+            if team.size > 1:
+                log.info("Sharing the work between %s processes.", team.size)
             for note in [
                 *(note for dataset in data.values() for note in dataset.notes),
                 *run.notes,
             ]:
                 log.info("Training data: %s", note)
         try:
-            run.train(checkpoint, work / "saving", tell)
+            run.train(checkpoint if plan.has_fingerprints else None, work / "saving", tell)
         except DivergedError:
-            shutil.rmtree(work, ignore_errors=True)  # resuming would only diverge again
+            checkpoint.unlink(missing_ok=True)  # resuming would only diverge again
             raise
-        except (OSError, SafetensorError) as error:
-            raise WriteError(work / "saving", error) from error
         del run  # its memory is needed for the next
         if team.leads:
             (work / "saving").rename(output)
@@ -91,6 +89,8 @@ def _locked(plan: TrainingPlan, team: Team) -> Iterator[None]:
         try:
             lock.acquire(blocking=False)
         except Timeout:
+            if team.size > 1:  # the others would time out waiting
+                raise MbenchError(f"Another process is training {plan.plain_name}.") from None
             log.warning("Another process is training %s; waiting for it.", plan.plain_name)
             lock.acquire()
         _remove_partial_files(plan.work_folder)

@@ -47,8 +47,9 @@ class Task:
 def make_task(benchmark: Benchmark, dataset: Dataset, half: int) -> Task:
     """From the training split, or else from one half of the folds; the rest is kept for scoring."""
     cross_validated = dataset.train is None
-    rows = normalise(dataset.target if dataset.train is None else dataset.train)
-    rows = average_subjects(join_groups_sharing_texts(rows)[0])
+    trials = normalise(dataset.target if dataset.train is None else dataset.train)
+    trials, _ = join_groups_sharing_texts(trials)
+    rows = average_subjects(trials)
     if cross_validated:
         folds = deal_folds(rows["group"].values, STANDARD.n_folds)
         middle = STANDARD.n_folds // 2
@@ -63,6 +64,8 @@ def make_task(benchmark: Benchmark, dataset: Dataset, half: int) -> Task:
         )
     split = deal_folds(groups, 10 if n_groups >= MANY_GROUPS else FEWEST_GROUPS)[0]
     seen = Seen.of(texts, groups if cross_validated else (), benchmark.family)
+    if benchmark.family is None:
+        seen |= Seen.of_responses(trials, trials["group"].isin(groups).values)
     if benchmark.kind == "responses":
         return _regression(benchmark.name, rows, split, seen)
     classes, codes = np.unique(rows.values, return_inverse=True)

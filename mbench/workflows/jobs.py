@@ -104,6 +104,11 @@ def plan(
         [model for _, model in built], [task[0] for task in tasks], plugins, options, how, consent
     )
     scored, others = ready[: len(models)], ready[len(models) :]
+    for model in others:
+        if not model.seen():
+            raise MbenchError(
+                f"--unseen-by needs a tuned model, and {model.name} has seen nothing."
+            )
     jobs = [
         Job(
             model,

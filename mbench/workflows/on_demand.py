@@ -7,7 +7,7 @@ from typing import Any
 from mbench.core.contracts import Benchmark, Extraction, Model, Plugin
 from mbench.core.errors import MbenchError
 from mbench.core.options import refuse_unknown
-from mbench.core.trained import NotTrainedError, TunedName, find_model, stored_models
+from mbench.core.trained import NotTrainedError, TrainedModel, TunedName, find_model, stored_models
 from mbench.registry import default_registry
 from mbench.training.plan import TrainingPlan
 from mbench.workflows.train import plan_training, run_training, schemas_of
@@ -25,8 +25,9 @@ def with_trained(
 ) -> list[Model]:
     """The models, each with its files at hand. `plugins` are all that take options for scoring."""
     for_scoring = {key for plugin in plugins for key in plugin.Options.model_fields}
-    # Which file a model learnt from is a fact about its training, whoever else reads the file.
-    for_training = {key for key in options if key not in for_scoring or key == "train"}
+    if options.get("readout") != "probe":  # the training file is then the tuned model's concern
+        for_scoring.discard("train")
+    for_training = set(options) - for_scoring
     plans = [_plan_behind(model, for_training, options, how) for model in models]
     schemas = [schema for plan in plans if plan for schema in schemas_of(plan)]
     refuse_unknown(options, [*schemas, *(plugin.Options for plugin in plugins)])
@@ -38,8 +39,10 @@ def with_trained(
             name = _stored_like(model, plan, asked) or _trained_now(
                 plan, benchmarks, options, consent
             )
-            typed, model = model.name, default_registry().create("model", name).configured(options)
-            model.name = typed + name.removeprefix(plan.plain_name) * ("@" not in typed)
+            typed, meant = model.name, model.canonical_name()
+            model = default_registry().create("model", name).configured(options)
+            tag = "" if name == meant else name.removeprefix(plan.plain_name)
+            model.name = typed + tag
         ready.append(model)
     return ready
 
@@ -70,7 +73,14 @@ def _stored_like(model: Model, plan: TrainingPlan, asked: Mapping[str, Any]) -> 
     """The oldest run under this name that was trained with the options asked for."""
     name = model.canonical_name()
     named = find_model(name)
-    if named and asked.items() <= named.record.options.items():
+
+    def fits(run: TrainedModel) -> bool:
+        same_base = run.record.provenance["base"]["fingerprint"] == plan.base.fingerprint()
+        return (
+            same_base or name != plan.plain_name
+        ) and asked.items() <= run.record.options.items()
+
+    if named and fits(named):
         return name
     if named and name != plan.plain_name:
         differ = [key for key, value in asked.items() if named.record.options.get(key) != value]
@@ -78,7 +88,7 @@ def _stored_like(model: Model, plan: TrainingPlan, asked: Mapping[str, Any]) -> 
             f"{model.name} was trained with another {differ[0]}. Leave that option out."
         )
     runs = [run for run in stored_models() if run.name.startswith(f"{name}@")] if named else []
-    return next((run.name for run in runs if asked.items() <= run.record.options.items()), None)
+    return next((run.name for run in runs if fits(run)), None)
 
 
 def _trained_now(
@@ -91,6 +101,8 @@ def _trained_now(
         declared = {key for schema in schemas_of(plan) for key in schema.model_fields}
         words = ["mbench", "train", "--model", plan.base.name, "--recipe", plan.recipe.name]
         words += [w for k, v in options.items() if k in declared for w in ("--option", f"{k}={v}")]
+        hardware = {"--precision": plan.precision, "--device": plan.device}
+        words += [w for flag, value in hardware.items() if value != "auto" for w in (flag, value)]
         how = " with these options" if find_model(plan.plain_name) else ""
         raise MbenchError(
             f"{plan.plain_name} has not been trained{how}. Add --train (in Python, train=True), "

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from mbench.core.contracts import Extraction, Precision
+from mbench.core.contracts import Extraction, Model, Precision
 from mbench.core.errors import MbenchError
 from mbench.core.events import Event
 from mbench.core.options import parse_options, refuse_unknown
 from mbench.core.recipes import ResourceSettings, RunSettings, Stage, StageSettings
-from mbench.core.trained import DEFAULT_RECIPE, TrainedModel, TunedName, find_model
+from mbench.core.trained import DEFAULT_RECIPE, TrainedModel, TunedName
 from mbench.registry import default_registry
 from mbench.training.plan import PlannedStage, TrainingPlan
 
@@ -33,6 +32,8 @@ def train(
 
     A run that was done before is returned as it is, and one that was interrupted resumes.
     """
+    if twice := [key for key in options or () if more_options.get(key) is not None]:
+        raise MbenchError(f"{twice[0]} is given twice. Give it once.")
     given = {k: v for k, v in {**(options or {}), **more_options}.items() if v is not None}
     how = parse_options(Extraction, {"precision": precision, "device": str(device or "auto")})
     plan = plan_training(
@@ -60,7 +61,7 @@ def plan_training(
         parse_options(ResourceSettings, options),
         how.precision,
         how.device,
-        name,
+        name and _own_name(name, base, made.name),
     )
     if not plan.stages:
         raise MbenchError(f"The recipe {made.name} has no stages.")
@@ -107,29 +108,39 @@ def _plan_stage(stage: Stage, options: Mapping[str, Any]) -> PlannedStage:
         (default_registry().create("benchmark", name).configured(merged), weight)
         for name, weight in stage.benchmarks.items()
     ]
+    for key in stage.options.keys() & (RunSettings.model_fields | ResourceSettings.model_fields):
+        raise MbenchError(
+            f"{key} holds for a whole run, not a stage. Give it as --option {key}=..."
+        )
     refuse_unknown(stage.options, [StageSettings, *(b.Options for b, _ in benchmarks)])
     return PlannedStage(benchmarks, parse_options(StageSettings, merged))
 
 
+def _own_name(name: str, base: Model, recipe: str) -> str:
+    """The name under which to store a model. It must not claim another base or recipe."""
+    claim, own = TunedName.parse(name), TunedName(base.canonical_name(), recipe)
+    if claim and (claimed := _existing(claim.base)):
+        if (claimed.canonical_name(), claim.recipe) != own[:2]:
+            raise MbenchError(
+                f"{name} stands for {claim.base} under the recipe {claim.recipe}. Try {own}@TAG."
+            )
+        return str(own._replace(tag=claim.tag))
+    return name
+
+
 def _check_name(plan: TrainingPlan) -> None:
-    """A name must lead to this model alone, and must not claim another base or recipe."""
     if (name := plan.name) is None:
         if plan.base.fingerprint() is None:
             raise MbenchError("A model without files needs a name: train(..., name='my-model').")
-        return
-    registered = {entry.name for entry in default_registry().entries("model")}
-    if (
-        not name
-        or name in registered
-        or name.startswith("hf:")
-        or Path(name).exists()
-        or find_model(name)
-    ):
+    elif not name.strip() or name.startswith("hf:") or "," in name or _existing(name):
         raise MbenchError(
-            f"The name {name!r} is taken, and nothing is overwritten. Choose another."
+            f"The name {name!r} is taken or unusable, and nothing is overwritten. Choose another."
         )
-    own = TunedName(plan.base.canonical_name(), plan.recipe.name)
-    if (claim := TunedName.parse(name)) and claim.base in registered and claim[:2] != own[:2]:
-        raise MbenchError(
-            f"{name} stands for {claim.base} under the recipe {claim.recipe}. Try {own}@TAG."
-        )
+
+
+def _existing(name: str) -> Model | None:
+    try:
+        model = default_registry().create("model", name)
+    except MbenchError:
+        return None
+    return model if model.exists() else None

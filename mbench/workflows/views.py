@@ -47,6 +47,8 @@ def views_of(job: Job) -> list[View]:
             views.append(_view(job, models[0], rest))
     if not views:
         raise MbenchError(f"All of {job.benchmark.name} was used in tuning, so none can be scored.")
+    if len(views) > 1 and len(parts[0]) > 1:
+        views[0].notes.append("Cross-fitted: the mean of two models, tuned on opposite halves.")
     return views
 
 
@@ -61,8 +63,8 @@ def _unseen(dataset: Dataset, seen: Seen, family: str | None) -> Dataset | None:
         len(set(groups)) for groups in (target["group"].values[rows], target["group"].values)
     )
     notes.append(
-        f"{n_seen:,} of {n_groups:,} groups were used in tuning and are left out. Compare this "
-        "only with scores on the same groups, which --unseen-by gives."
+        f"{n_seen:,} of {n_groups:,} groups were used in tuning, and are left out for the model "
+        "that saw them. Compare this only with scores on the same groups, as --unseen-by gives."
     )
     return replace(dataset, target=target.isel(presentation=~rows), notes=[*dataset.notes, *notes])
 
@@ -70,9 +72,7 @@ def _unseen(dataset: Dataset, seen: Seen, family: str | None) -> Dataset | None:
 def _view(job: Job, model: Model, dataset: Dataset) -> View:
     notes = list(dataset.notes)
     for record in model.trainings():
-        notes += [*record.warnings, *["The model was tuned on simulated data."] * record.simulated]
-    if len(job.model.parts()) > 1:
-        notes.append("Cross-fitted: the score is the mean of two models, tuned on opposite halves.")
+        notes += [f"Tuned by {record.summary()}.", *record.warnings]
     if not job.benchmark.with_train:
         problem = as_they_are(dataset, job.metric)
         return View(model, dataset, [problem], notes + problem.notes)

@@ -35,7 +35,7 @@ def write_brief_stories(path):
     parts = {"type": "any", "background": texts, "action": "my", "outcome": "friend"}
     path.unlink()
     stories = pd.DataFrame(
-        {"item": range(1, 61), **parts, "accidental": "did not .", "intentional": "did ."}
+        {"item": range(1, 61), **parts, "accidental": "not not .", "intentional": "did ."}
     )
     stories.to_csv(path, index=False)
 

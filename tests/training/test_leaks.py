@@ -94,6 +94,8 @@ def test_what_was_seen_follows_copies_children_and_live_models(base, recipe, tmp
         120,
     ]
     assert mbench.score(child, "demo.vision").n_stimuli == 36
+    with pytest.raises(mbench.MbenchError, match="record of what it saw is missing"):
+        mbench.score(save(tmp_path / "saved-again", *live), data)
     (copy / "seen.json").unlink()
     with pytest.raises(mbench.MbenchError, match="seen.json is missing"):
         mbench.score(copy, data)
@@ -101,8 +103,13 @@ def test_what_was_seen_follows_copies_children_and_live_models(base, recipe, tmp
 
 def test_cross_fitting_scores_every_story_by_the_model_that_did_not_see_it(base, recipe, tmp_path):
     trained, data = mbench.train(base, recipe, epochs=2, cross_fit=True), tmp_path / "table.csv"
-    first = shutil.copytree(trained.folder, tmp_path / "first", ignore=lambda *_: ["swapped"])
-    halves = [mbench.score(folder, data) for folder in (first, trained.folder / "swapped")]
+    halves = [
+        mbench.score(m, data)
+        for m in (mbench.train(base, recipe, epochs=2), trained.folder / "swapped")
+    ]
+    alone = shutil.copytree(trained.folder, tmp_path / "alone", ignore=lambda *_: ["swapped"])
+    with pytest.raises(mbench.MbenchError, match="twin .* is missing"):
+        mbench.score(alone, data)
     both = mbench.score(trained, data)
     assert [result.n_stimuli for result in (*halves, both)] == [60, 60, 120]
     assert both.score == pytest.approx((halves[0].score + halves[1].score) / 2)
@@ -115,3 +122,17 @@ def test_cross_fitting_scores_every_story_by_the_model_that_did_not_see_it(base,
 def test_cross_fitting_needs_a_cross_validated_stage(study, base):
     with pytest.raises(mbench.MbenchError, match="has none"):
         mbench.train(base, cross_fit=True, train=study / "train.csv")
+
+
+def test_each_twin_of_a_child_descends_from_its_own_half(base, recipe, tmp_path):
+    parent = mbench.train(base, recipe, epochs=1, cross_fit=True)
+    child = mbench.train(parent, recipe, epochs=1, cross_fit=True)
+    assert mbench.score(child, tmp_path / "table.csv").n_stimuli == 120
+
+
+def test_a_reworded_table_is_known_by_its_responses(base, recipe, tmp_path):
+    trained = mbench.train(base, recipe, epochs=1)
+    reworded = learnable.responses().assign(text=lambda rows: "today " + rows["text"])
+    reworded[::-1].to_csv(tmp_path / "v2.csv", index=False)
+    assert mbench.score(trained, tmp_path / "v2.csv", targets="c").n_stimuli == 60
+    assert mbench.score(trained, learnable.responses(seed=5)).n_stimuli == 120

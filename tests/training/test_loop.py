@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import peft
 import pytest
 import torch
 from hypothesis import given
@@ -171,7 +172,7 @@ def test_a_nan_loss_stops_the_run_and_names_the_step(base, recipe, monkeypatch, 
     with pytest.raises(mbench.MbenchError, match="NaN or infinite at step 2,"):
         mbench.train(base, recipe, listeners=[steps.append])
     assert not stored_models()
-    assert not list(tmp_path.glob("home/training/*/"))
+    assert not list(tmp_path.glob("home/training/*/*"))
 
 
 @pytest.mark.parametrize("kind", ["bert", "t5", "bart"])
@@ -184,10 +185,9 @@ def test_a_half_precision_checkpoint_trains_in_float32(kind, recipe, tmp_path):
 
 @pytest.mark.parametrize("kind", ["bert", "deberta-v2", "gpt2"])
 def test_lora_learns_and_is_merged_into_an_ordinary_folder(kind, recipe, tmp_path):
+    learnable.responses(400).to_csv(tmp_path / "table.csv", index=False)
     model, tokenizer = tiny(kind, corpus=learnable.CORPUS)
-    trained = mbench.train(
-        save(tmp_path / "m", model, tokenizer), recipe, lora=4, learning_rate=0.01
-    )
+    trained = mbench.train(save(tmp_path / "m", model, tokenizer), recipe, lora=4)
     (head,) = trained.record.heads.values()
     assert head.validation.value > 0.5
     after = load_file(trained.folder / "model.safetensors")
@@ -223,3 +223,25 @@ def test_two_processes_train_what_one_does(steady, recipe, cli):
     together, alone = stored_models()
     assert together.record.provenance["processes"] == 2
     np.testing.assert_allclose(curve(together)["loss"], curve(alone)["loss"], atol=1e-3)
+    name = "encoder.layer.0.output.dense.weight"
+    assert (weights(together)[name] - weights(alone)[name]).abs().mean() < 1e-4
+
+
+def test_a_resume_under_other_conditions_is_recorded(base, recipe, caplog):
+    def interrupt(event):
+        if getattr(event, "step", 0) == 3:
+            raise KeyboardInterrupt
+
+    settings = {"epochs": 1, "lora": 2, "checkpoint_minutes": 0}
+    with pytest.raises(KeyboardInterrupt):
+        mbench.train(base, recipe, listeners=[interrupt], **settings)
+    record = mbench.train(base, recipe, token_budget=40, **settings).record
+    assert "resumes with another token_budget" in caplog.text
+    assert [one["token_budget"] for one in record.provenance["earlier_conditions"]] == [None]
+
+
+def test_a_live_adapter_is_merged_before_training(recipe):
+    model, tokenizer = tiny(corpus=learnable.CORPUS)
+    adapted = peft.get_peft_model(model, peft.LoraConfig())
+    trained = mbench.train(adapted, recipe, tokenizer=tokenizer, name="merged", epochs=1)
+    assert mbench.score(trained, "demo.tom").n_stimuli == 72

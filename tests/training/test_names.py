@@ -52,11 +52,14 @@ def test_a_hub_id_may_end_in_ft(base, hub_cache):
     assert mbench.score("lab/model-ft", "demo.tom").provenance["model"]["repo"] == "lab/model-ft"
 
 
-@pytest.mark.parametrize("name", ["mine", "bert-base-cased", "roberta-large-ft", "hf:x"])
-def test_a_name_that_means_something_else_is_refused(name, base, recipe):
+@pytest.mark.parametrize(
+    "name", ["mine", "bert-base-cased", "roberta-large-ft", "hf:x", "lab/m", "{}-ft"]
+)
+def test_a_name_that_means_something_else_is_refused(name, base, recipe, hub_cache):
+    shutil.copytree(base, hub_snapshot(hub_cache, "lab/m"))
     mbench.train(base, recipe, epochs=1, name="mine")
     with pytest.raises(mbench.MbenchError, match="is taken|stands for"):
-        mbench.train(base, recipe, epochs=2, name=name)
+        mbench.train(base, recipe, epochs=2, name=name.format(base))
     assert mbench.score("mine", "demo.tom").model == "mine"
 
 

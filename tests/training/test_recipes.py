@@ -21,7 +21,7 @@ RECIPES = ["ethics", "fmri", "ethics+fmri", "ethics-then-fmri", "fmri-then-ethic
 def test_each_architecture_learns_under_each_recipe(kind, recipe, study, tmp_path):
     events, options = [], {"train": study / "train.csv"} if "ethics" in recipe else {}
     model = save(tmp_path / "m", *tiny(kind, corpus=learnable.CORPUS))
-    trained = mbench.train(model, recipe, listeners=[events.append], **options)
+    trained = mbench.train(model, recipe, listeners=[events.append], seed=1, **options)
     assert set(trained.record.heads) == {head for part, head in HEADS.items() if part in recipe}
     for number, stage in enumerate(trained.record.stages, 1):
         ends = [e for e in events if type(e).__name__ == "EpochEnd" and e.stage == number]
@@ -164,7 +164,7 @@ def mbench_training_end(event): write("end")
         "end",
     ]
     assert done.stderr.count("clumsy is skipped") == 1
-    assert "tuned on simulated data" in done.stdout
+    assert "simulated data" in done.stdout.split("Tuned by")[1]
     assert "simulated data" in cli("list", "models").stdout
 
 

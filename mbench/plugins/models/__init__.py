@@ -9,6 +9,7 @@ from typing import Any
 
 from mbench.core.contracts import Model, hookimpl
 from mbench.core.errors import MbenchError
+from mbench.core.trained import TrainedModel
 from mbench.plugins.models import tuned
 from mbench.plugins.models.live import LiveModel
 from mbench.plugins.models.stored import FolderModel, HubModel
@@ -33,6 +34,8 @@ def mbench_register_models(register: Callable[..., Any]) -> None:
 def mbench_resolve_model(
     spec: object, find: Callable[[str, object], Any]
 ) -> Callable[[], Model] | None:
+    if isinstance(spec, TrainedModel):
+        return partial(tuned.TunedModel, spec.name)
     if not isinstance(spec, str | os.PathLike):
         return _live(spec)
     name = os.fspath(spec)

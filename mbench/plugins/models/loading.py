@@ -39,11 +39,12 @@ def copy_live(model: Any, tokenizer: Any) -> Network:
     """A copy, so that the user's model keeps its device, precision and training mode."""
     if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
         raise MbenchError(f"Expected a transformers tokenizer, not a {type(tokenizer).__name__}.")
+    model = copy.deepcopy(model).float()
     if hasattr(model, "get_base_model"):
         if model.active_peft_config.is_prompt_learning:
             raise MbenchError("Prompt-tuning adapters are not supported; LoRA adapters are.")
-        model = model.get_base_model()
-    return Network(copy.deepcopy(model.base_model).float(), copy.deepcopy(tokenizer))
+        model = model.merge_and_unload()
+    return Network(model.base_model, copy.deepcopy(tokenizer))
 
 
 def _load_tokenizer(folder: Path) -> Any:

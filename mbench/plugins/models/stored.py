@@ -42,8 +42,11 @@ class StoredModel(Transformer):
     @cached_property
     def _parts(self) -> list[StoredModel]:
         swapped = self.checkpoint.folder / SWAPPED_FOLDER
-        if not (swapped / RECORD_FILE).is_file():
+        record = read_record(self.checkpoint.folder)
+        if not (record and record.options["cross_fit"] and record.half == 0):
             return [self]
+        if not (swapped / RECORD_FILE).is_file():
+            raise MbenchError(f"{self.name} was cross-fitted, but its twin {swapped} is missing.")
         other = FolderModel(swapped)
         other.name = self.name
         return [self, other]

@@ -7,6 +7,7 @@ import torch
 
 from mbench.core.contracts import Pooling
 from mbench.core.errors import MbenchError
+from mbench.core.trained import TUNED_MARK
 from mbench.plugins.models.batching import batches, pool
 from mbench.plugins.models.hardware import Hardware
 from mbench.plugins.models.loading import quiet
@@ -39,8 +40,11 @@ class TrainableNetwork:
         states, mask = self._network.states(ids)
         return pool(states[-1], mask, self.head_pooling)
 
-    def adapt(self, lora_rank: int, *, gradient_checkpointing: bool) -> None:
-        if gradient_checkpointing:
+    def adapt(self, lora_rank: int, *, gradient_checkpointing: bool | None) -> None:
+        possible = self.module.supports_gradient_checkpointing
+        if gradient_checkpointing and not possible:
+            raise MbenchError(f"{self.architecture} has no gradient_checkpointing. Leave it out.")
+        if gradient_checkpointing or (gradient_checkpointing is None and lora_rank and possible):
             self.module.activation_checkpointing_enable({"use_reentrant": False})
         if lora_rank:
             try:
@@ -51,7 +55,7 @@ class TrainableNetwork:
                 r=lora_rank,
                 lora_alpha=2 * lora_rank,
                 target_modules="all-linear",
-                exclude_modules=r"pooler\..*",
+                exclude_modules=r"pooler\..*" if getattr(self.module, "pooler", None) else None,
                 fan_in_fan_out=self.architecture in {"gpt2", "openai-gpt"},
             )
             self._lora = peft.get_peft_model(self.module, config)
@@ -59,6 +63,7 @@ class TrainableNetwork:
     def save(self, folder: Path) -> None:
         if self._lora:
             self._lora.merge_and_unload()
+        setattr(self._network.whole.config, TUNED_MARK, True)
         with quiet():
             self._network.whole.save_pretrained(folder)
             self._network.tokenizer.save_pretrained(folder)
@@ -67,4 +72,4 @@ class TrainableNetwork:
     def _is_causal(self) -> bool:
         """Whether the first token's state ignores what follows it."""
         one, other = (self._network.states([[5, 6, last]])[0][-1][0, 0] for last in (7, 8))
-        return torch.equal(one, other)
+        return bool((one - other).norm() <= 1e-5 * one.norm())

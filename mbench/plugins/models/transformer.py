@@ -18,7 +18,7 @@ from mbench.core.errors import MbenchError
 from mbench.core.progress import progress
 from mbench.core.seen import Seen
 from mbench.core.trainable import Trainable
-from mbench.core.trained import Head, Record, read_record, read_seen
+from mbench.core.trained import SEEN_FILE, TUNED_MARK, Head, Record, read_record, read_seen
 from mbench.plugins.models import heads
 
 if TYPE_CHECKING:
@@ -60,7 +60,13 @@ class Transformer(Model):
         """Where to look for heads that fit these very weights."""
 
     def seen(self) -> Seen:
-        return reduce(operator.or_, map(read_seen, self.lineage()), Seen())
+        seen = reduce(operator.or_, map(read_seen, self.lineage()), Seen())
+        if self.config().get(TUNED_MARK) and not seen:
+            raise MbenchError(
+                f"{self.name} was tuned by mbench, but the record of what it saw is missing. "
+                f"Copy {SEEN_FILE} from the trained model's folder into its own."
+            )
+        return seen
 
     def trainings(self) -> list[Record]:
         return [record for record in map(read_record, self.lineage()) if record]

@@ -11,7 +11,7 @@ from mbench.core.errors import MbenchError, listing
 from mbench.core.trained import NotTrainedError, TunedName, find_model, stored_models
 from mbench.plugins.models import locate
 from mbench.plugins.models.checkpoint import Checkpoint
-from mbench.plugins.models.stored import FolderModel, HubModel, StoredModel
+from mbench.plugins.models.stored import FolderModel, StoredModel
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,9 @@ class TunedModel(StoredModel):
 
     def canonical_name(self) -> str:
         return self.stored_name
+
+    def exists(self) -> bool:
+        return find_model(self.stored_name) is not None
 
     def find(self) -> Checkpoint:
         if trained := find_model(self.stored_name):
@@ -42,7 +45,7 @@ def resolve(name: str, find: Callable[[str, object], Any]) -> Callable[[], Model
             base = find("model", parsed.base)
         except MbenchError:
             base = None
-        if base and (not isinstance(base, HubModel) or base.exists()):
+        if base and base.exists():
             full_name = str(parsed._replace(base=base.canonical_name()))
             return partial(
                 TunedModel, name if find_model(name) and not find_model(full_name) else full_name
