@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mbench.core.score import Score
     from mbench.core.sources import Source
     from mbench.core.trained import TrainedModel
+    from mbench.workflows.compare import compare
     from mbench.workflows.score import score
     from mbench.workflows.train import train
 
@@ -36,6 +37,7 @@ _HOMES = {
     "Score": "core.score",
     "Source": "core.sources",
     "TrainedModel": "core.trained",
+    "compare": "workflows.compare",
     "hookimpl": "core.contracts",
     "load_assembly": "core.netcdf",
     "make_activations": "core.assemblies",

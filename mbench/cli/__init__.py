@@ -3,6 +3,7 @@
 import click
 
 from mbench.cli.cache import cache
+from mbench.cli.compare import compare
 from mbench.cli.data import data
 from mbench.cli.failures import Group
 from mbench.cli.listing import list_
@@ -20,5 +21,5 @@ def main() -> None:
     """
 
 
-for command in (score, train, list_, data, cache):
+for command in (score, train, compare, list_, data, cache):
     main.add_command(command)

@@ -1,6 +1,7 @@
 """Flags that several commands have."""
 
 import sys
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import click
@@ -29,6 +30,57 @@ plugin_options = click.option(
 precision = click.option("--precision", type=click.Choice(["auto", "fp32", "bf16"]), default="auto")
 device = click.option("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
+    flags = [
+        click.option(
+            "--benchmark",
+            "-b",
+            "benchmarks",
+            multiple=True,
+            required=True,
+            help="A name, a table or a netCDF file.",
+        ),
+        click.option("--metric", help="Default: the benchmark's own."),
+        click.option(
+            "--protocol", default="standard", help="standard (default), paper or brain-score."
+        ),
+        click.option(
+            "--pooling",
+            type=click.Choice(["mean", "first", "last"]),
+            help="Default: the protocol's.",
+        ),
+        click.option("--layers", metavar="4,8", help="The layers to score. 0 is the embeddings."),
+        precision,
+        device,
+        plugin_options,
+        click.option(
+            "--train", is_flag=True, help="Train a NAME-ft model that does not exist yet."
+        ),
+        as_json,
+    ]
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
+def scoring_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        **{key: flags[key] for key in ("metric", "protocol", "options")},
+        "extraction": {key: flags[key] for key in ("pooling", "layers", "precision", "device")},
+        "consent": (lambda plan: True) if flags["train"] else ask_to_train,
+    }
+
+
+def show(results: Iterable[Any], as_json: bool) -> None:
+    for count, result in enumerate(results):
+        if as_json:
+            for note in result.notes:
+                click.echo(f"Note: {note}", err=True)
+            click.echo(result.to_json())
+        else:
+            click.echo(f"\n{result}" if count else str(result))
 
 
 def at_terminal() -> bool:

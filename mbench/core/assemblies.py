@@ -79,6 +79,14 @@ def essential_coords(assembly: xr.DataArray | xr.Dataset) -> dict[str, xr.Variab
     return {name: assembly[name].variable for name in names if name in assembly.coords}
 
 
+def target_weights(target: xr.DataArray) -> np.ndarray:
+    """Each neuroid's share of the score."""
+    weights = (
+        target["weight"].values if "weight" in target.coords else np.ones(target.sizes["neuroid"])
+    )
+    return weights / weights.sum()
+
+
 def presentations_of(assembly: xr.DataArray) -> pd.DataFrame:
     along = {k: v.values for k, v in assembly.coords.items() if v.dims == ("presentation",)}
     return pd.DataFrame(along)

@@ -21,6 +21,7 @@ from mbench.core.sources import Source, source_digests
 if TYPE_CHECKING:
     import xarray as xr
 
+    from mbench.core.estimates import Sampled
     from mbench.core.protocols import Protocol, Split
     from mbench.core.trainable import Trainable
     from mbench.core.trained import Record
@@ -147,7 +148,12 @@ class Benchmark(Plugin, ABC):
     version: int = 1
     citation: str = ""
     family: str | None = None  # shared by benchmarks that have the same groups, or the same labels
+    control_region: str | None = None  # the benchmark on which tuning should change nothing
     with_train: bool = True  # False when a head answers, and no training split need be read
+
+    def controls(self) -> Sequence[str]:
+        """The names of the models that every score is held against."""
+        return ("length", "tf-idf") if self.kind == "responses" else ()
 
     @property
     def task(self) -> str:
@@ -171,6 +177,7 @@ class Metric(Plugin, ABC):
     needs: TargetKind = "responses"
     default_layers: tuple[str, ...] | None = None
     min_test_stimuli: int = 1
+    has_ceiling: bool = False  # whether the subjects' split-half ceiling bounds this metric
     takes_predictions: bool = False  # if so, `source` may be a head's (layer, presentation) labels
 
     def usable(
@@ -195,3 +202,23 @@ class Metric(Plugin, ABC):
         The rows of `source` and `target` are already aligned by id. The attribute `notes` goes
         into the result.
         """
+
+    def evaluate_with_controls(
+        self,
+        source: xr.DataArray,
+        controls: Sequence[xr.DataArray],
+        target: xr.DataArray,
+        splits: Sequence[Split],
+        protocol: Protocol,
+    ) -> list[xr.Dataset]:
+        """The source's outcome, then each control's."""
+        return [self.evaluate(one, target, splits, protocol) for one in (source, *controls)]
+
+    def chance(
+        self, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
+    ) -> xr.Dataset | None:
+        """The outcome of guessing, if that is not a score of 0."""
+        return None
+
+    def interval(self, sampled: Sampled) -> tuple[float, float]:
+        return sampled.interval()

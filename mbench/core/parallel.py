@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -20,7 +21,7 @@ def run_on_cores(
     Small decompositions share cores badly, so the threads that BLAS may use (OMP_NUM_THREADS)
     each take a job of their own, as far as memory allows.
     """
-    blas = ThreadpoolController().select(user_api="blas")
+    blas = _blas()
     cores = max((library["num_threads"] for library in blas.info()), default=1)
     workers = max(1, min(cores, len(jobs), WORKING_BYTES // max(bytes_each, 1)))
     pool = ThreadPoolExecutor(workers)
@@ -33,3 +34,10 @@ def run_on_cores(
         finally:
             pool.shutdown(cancel_futures=True)
     return results
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import numpy  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")

@@ -9,7 +9,10 @@ import xarray as xr
 from mbench.core.assemblies import presentations_of, stimuli_of
 from mbench.core.contracts import Dataset, Metric
 from mbench.core.errors import MbenchError, listing
-from mbench.core.protocols import Protocol, Split, deal_folds, sorted_groups
+from mbench.core.estimates import with_units
+from mbench.core.protocols import Protocol, Split, sorted_groups
+
+FEWEST_ROWS = {"last row": 5, "shuffled rows": 30}
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Problem:
     splits: list[Split]
     notes: list[str]
     subject: str | None = None
+    trials: xr.DataArray | None = None  # the same targets, before subjects were averaged
 
     @property
     def tested_ids(self) -> set[str]:
@@ -30,8 +34,12 @@ def pose(dataset: Dataset, metric: Metric, protocol: Protocol) -> tuple[list[Pro
     if dataset.train is not None:
         problem = _fixed_split(dataset.train, dataset.target, metric)
         return [problem], problem.notes
-    target, notes = join_groups_sharing_texts(dataset.target)
-    target, notes = _answered(target, notes)
+    target, notes = dataset.target, []
+    if protocol.by_groups:
+        target, notes = join_groups_sharing_texts(target)
+    elif len(set(target["group"].values)) < len(set(target["stimulus_id"].values)):
+        notes = [f"The {protocol.name} protocol ignores groups, so related texts can leak."]
+    target, notes = _answered(with_units(target), notes)
     if dataset.level == "group":
         problem = _cross_validated(target, metric, protocol)
         return [problem], notes + problem.notes
@@ -105,26 +113,51 @@ def _answered(target: xr.DataArray, notes: list[str]) -> tuple[xr.DataArray, lis
         notes = [*notes, f"{missed.sum():,} row(s) with no response are left out."]
         target = target.isel(presentation=~missed)
     if repeats := presentations_of(target).filter(["stimulus_id", "subject"]).duplicated().sum():
-        notes = [*notes, f"{repeats:,} row(s) repeat a stimulus for one subject, and are averaged."]
+        notes = [*notes, f"{repeats:,} row(s) repeat a stimulus for one subject."]
     return target, notes
 
 
 def _cross_validated(
-    target: xr.DataArray, metric: Metric, protocol: Protocol, subject: str | None = None
+    trials: xr.DataArray, metric: Metric, protocol: Protocol, subject: str | None = None
 ) -> Problem:
-    target = average_subjects(target)
-    texts, groups = target["stimulus"].values, target["group"].values
-    splits = deal_folds(groups, protocol.n_folds)
-    if (fewest := min(len(set(texts[split.test])) for split in splits)) < metric.min_test_stimuli:
-        raise MbenchError(
-            f"Too few stimuli for {protocol.n_folds} folds: {len(set(texts))} texts in "
-            f"{len(set(groups))} groups leave {fewest} in the smallest fold (groups that share a "
-            f"text count as one). {metric.name} needs {metric.min_test_stimuli} in each, so at "
-            f"least {metric.min_test_stimuli * protocol.n_folds} texts in "
-            f"{protocol.n_folds} groups."
+    target = trials if subject and not protocol.by_groups else average_subjects(trials)
+    if not (subject or protocol.by_groups):  # back in the order of first appearance
+        order = pd.Index(target["stimulus_id"].values).get_indexer(
+            pd.unique(trials["stimulus_id"].values)
         )
+        target = target.isel(presentation=order)
+    if not protocol.by_groups and len(target) < FEWEST_ROWS[protocol.splitting]:
+        raise MbenchError(
+            f"The {protocol.name} protocol needs {FEWEST_ROWS[protocol.splitting]} rows; "
+            f"there are {len(target)}."
+        )
+    splits = protocol.splits(target["group"].values)
+    if protocol.by_groups:
+        _check_folds(target, splits, metric)
     target, notes = metric.usable(target, splits)
-    return Problem(target, splits, notes, subject)
+    if protocol.correlate_across == "targets" and target.sizes["neuroid"] < 3:
+        raise MbenchError(
+            f"The {protocol.name} protocol correlates across targets, so it needs at least 3; "
+            f"there are {target.sizes['neuroid']}."
+        )
+    if "neuroid" in target.dims and target.sizes["neuroid"] < trials.sizes["neuroid"]:
+        trials = trials.isel(neuroid=trials["neuroid_id"].isin(target["neuroid_id"].values).values)
+    return Problem(target, splits, notes, subject, trials)
+
+
+def _check_folds(target: xr.DataArray, splits: list[Split], metric: Metric) -> None:
+    texts, groups, needed = (
+        target["stimulus"].values,
+        target["group"].values,
+        metric.min_test_stimuli,
+    )
+    if (fewest := min(len(set(texts[split.test])) for split in splits)) < needed:
+        raise MbenchError(
+            f"Too few stimuli for {len(splits)} folds: {len(set(texts))} texts in "
+            f"{len(set(groups))} groups leave {fewest} in the smallest fold (groups that share a "
+            f"text count as one). {metric.name} needs {needed} in each, so at least "
+            f"{needed * len(splits)} texts in {len(splits)} groups."
+        )
 
 
 def _fixed_split(train: xr.DataArray, test: xr.DataArray, metric: Metric) -> Problem:
@@ -134,7 +167,7 @@ def _fixed_split(train: xr.DataArray, test: xr.DataArray, metric: Metric) -> Pro
     train, test = average_subjects(train), average_subjects(test)
     rows = np.arange(len(train) + len(test))
     splits = [Split(rows[: len(train)], rows[len(train) :])]
-    target, notes = metric.usable(join_rows([train, test]), splits)
+    target, notes = metric.usable(with_units(join_rows([train, test])), splits)
     return Problem(target, splits, notes)
 
 

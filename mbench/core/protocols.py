@@ -1,11 +1,11 @@
-"""A protocol is data: how stimuli are split and pooled, and which penalties are tried."""
+"""A protocol is data: which rows, splits, pooling, penalties and aggregation."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from mbench.core.contracts import Pooling
 from mbench.core.errors import MbenchError, suggestion
@@ -24,18 +24,71 @@ class Split(NamedTuple):
 @dataclass(frozen=True)
 class Protocol:
     name: str
-    n_folds: int
     pooling: Pooling
-    penalties_per_feature: tuple[float, ...]
+    # "groups" deals sorted groups to folds. The others take the rows as they come, so they can
+    # neither leave out what a model was tuned on nor give calibrated intervals.
+    splitting: Literal["groups", "shuffled rows", "last row"]
+    n_folds: int
+    penalties: tuple[float, ...]
+    standardise: bool = False  # features; the penalties are then multiplied by their number
+    shared_penalty: bool = False
+    correlate_across: Literal["stimuli", "targets"] = "stimuli"
+    over_targets: Literal["mean", "median"] = "mean"
+    r2_train_share: float | None = None  # R² comes from a second fit, on the first rows
+    only_metric: str | None = None
+    controls: tuple[str, ...] | None = None  # in place of the benchmark's
+    options: Mapping[str, str] = field(default_factory=dict)  # defaults for plugins that have them
+
+    @property
+    def by_groups(self) -> bool:
+        return self.splitting == "groups"
+
+    def splits(self, groups: Sequence[str] | np.ndarray) -> list[Split]:
+        import numpy as np
+
+        if self.by_groups:
+            return deal_folds(groups, self.n_folds)
+        rows = np.arange(len(groups))
+        if self.splitting == "last row":
+            return [Split(rows[:-1], rows[-1:])]
+        from sklearn.model_selection import ShuffleSplit
+
+        shuffled = ShuffleSplit(self.n_folds, train_size=0.9, random_state=1)
+        return [Split(*pair) for pair in shuffled.split(rows)]
 
 
 STANDARD = Protocol(
     "standard",
-    n_folds=6,
     pooling="mean",
-    penalties_per_feature=tuple(10 ** (step / 2) for step in range(-4, 7)),
+    splitting="groups",
+    n_folds=6,
+    penalties=tuple(10 ** (step / 2) for step in range(-4, 7)),
+    standardise=True,
 )
-PROTOCOLS = {protocol.name: protocol for protocol in [STANDARD]}
+PAPER = Protocol(
+    "paper",
+    pooling="last",
+    splitting="last row",
+    n_folds=1,
+    penalties=(0.001, 0.01, 0.1, 1),
+    correlate_across="targets",
+    r2_train_share=0.8,
+    only_metric="ridge-pearson",
+    controls=("mean-only",),
+    options={"level": "subject", "trials": "published", "sampling": "last"},
+)
+BRAIN_SCORE = Protocol(
+    "brain-score",
+    pooling="last",
+    splitting="shuffled rows",
+    n_folds=10,
+    penalties=tuple(10.0**step for step in range(-3, 4)),
+    shared_penalty=True,
+    over_targets="median",
+    only_metric="ridge-pearson",
+    controls=(),
+)
+PROTOCOLS = {protocol.name: protocol for protocol in (STANDARD, PAPER, BRAIN_SCORE)}
 
 
 def protocol_named(name: str) -> Protocol:

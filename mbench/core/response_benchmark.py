@@ -27,12 +27,18 @@ class ResponseBenchmark(Benchmark):
         version: int = 1,
         citation: str = "",
         family: str | None = None,
+        more_controls: Sequence[str] = (),
+        control_region: str | None = None,
     ) -> None:
+        self._more_controls, self.control_region = more_controls, control_region
         self._loader, self._sources, self.family = loader, sources, family
         self.Options, self.version, self.citation = options, version, citation
 
     def load(self) -> Dataset:
         return replace(self._loader(self.options), level=self.options.level)
+
+    def controls(self) -> Sequence[str]:
+        return (*super().controls(), *self._more_controls)
 
     def sources(self) -> Sequence[Source | Path] | None:
         return self._sources(self.options) if self._sources else None

@@ -27,6 +27,7 @@ class Score(BaseModel):
     n_targets: int | None = None
     n_subjects: int | None = None
     simulated: bool
+    contaminated: bool = False
     r2: float | None = None
     ci: tuple[float | None, float | None] | None = None
     p_value: float | None = None
@@ -34,6 +35,9 @@ class Score(BaseModel):
     normalized: float | None = None
     best_layer: dict[str, Any] | None = None
     controls: dict[str, float | None] = Field(default_factory=dict)
+    p_controls: dict[str, float] = Field(default_factory=dict)
+    partition: dict[str, float] | None = None
+    interpretation: str = ""
     notes: list[str] = Field(default_factory=list)
     provenance: dict[str, Any] = Field(default_factory=dict)
 
@@ -67,16 +71,34 @@ class Score(BaseModel):
 
     def __str__(self) -> str:
         label = "  [simulated data: not a finding]" if self.simulated else ""
+        label += "  [contaminated]" * self.contaminated
         sizes = {"stimuli": self.n_stimuli, "targets": self.n_targets, "subjects": self.n_subjects}
         method = f"{self.metric}, {self.protocol} protocol, {self._span()}"
         lines = [
             f"{self.model} on {self.benchmark}{label}",
-            f"  score  {float(self):.3f}  ({method})",
-            "  data   " + ", ".join(f"{what}: {n:,}" for what, n in sizes.items() if n),
+            f"  score     {float(self):.3f}  ({method})",
+            *(f"  {label:8}  {text}" for label, text in self._evidence().items() if text),
+            "  data      " + ", ".join(f"{what}: {n:,}" for what, n in sizes.items() if n),
             *self._profile(),
-            *(f"  note   {note}" for note in self.notes),
+            *(f"  note      {note}" for note in self.notes),
         ]
         return "\n".join(lines)
+
+    def _evidence(self) -> dict[str, object]:
+        best, parts = self.best_layer, self.partition
+        return {
+            "95% CI": self.ci
+            and f"{self.ci[0]:.3f} to {self.ci[1]:.3f}; against chance p = {self.p_value:.2g}",
+            "reading": self.interpretation,
+            "controls": ", ".join(f"{name} {score:.3f}" for name, score in self.controls.items()),
+            "R²": parts
+            and f"{parts['model']:.3f}; beyond the controls {parts['beyond_controls']:.3f}",
+            "ceiling": self.ceiling
+            and f"{self.ceiling:.3f}; normalised score {self.normalized:.3f}",
+            "best": len(self.layers) > 1
+            and best
+            and f"layer {best['layer']}, {best['score']:.3f} (chosen on training rows)",
+        }
 
     def _span(self) -> str:
         names = self.scored_layers
@@ -91,7 +113,7 @@ class Score(BaseModel):
             return []
         width = max(map(len, self.layers))
         return [
-            f"  layer  {name:>{width}}  {value:6.3f}  {'█' * round(BAR_WIDTH * value)}".rstrip()
+            f"  layer     {name:>{width}}  {value:6.3f}  {'█' * round(BAR_WIDTH * value)}".rstrip()
             for name, value in self.layers.items()
             if value is not None
         ]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from mbench.core.assemblies import essential_coords
+from mbench.core.assemblies import essential_coords, target_weights
 from mbench.core.errors import MbenchError
+from mbench.core.protocols import Protocol
 
 EMBEDDINGS = "0"
 
@@ -18,7 +19,7 @@ def checked(outcome: xr.Dataset) -> xr.Dataset:
     if not np.isfinite(outcome["score"].values).all():
         raise MbenchError("The metric returned scores that are not finite.")
     outcome = outcome.drop_dims("presentation", errors="ignore")
-    return outcome.drop_vars(set(outcome.coords) - set(essential_coords(outcome)))
+    return outcome.drop_vars(set(outcome.coords) - {*essential_coords(outcome), *outcome.dims})
 
 
 def stack(outcomes: Sequence[xr.Dataset], dim: str, labels: Sequence[object]) -> xr.Dataset:
@@ -33,12 +34,12 @@ def stack(outcomes: Sequence[xr.Dataset], dim: str, labels: Sequence[object]) ->
     return joined.assign_coords({dim: list(labels)}).swap_dims(neuroid_id="neuroid")
 
 
-def by_layer(figures: xr.DataArray) -> dict[str, float]:
-    """The mean over folds, then neuroids (by their weights), then subjects and halves."""
-    figures = figures.mean("fold")
-    if "neuroid" in figures.dims:
-        weighted = figures.weighted(figures["weight"]) if "weight" in figures.coords else figures
-        figures = weighted.mean("neuroid")
+def by_layer(figures: xr.DataArray, protocol: Protocol) -> dict[str, float]:
+    """Over neuroids as the protocol says, by their weights if that is the mean; then over folds."""
+    if "neuroid" in figures.dims and protocol.over_targets == "median":
+        figures = figures.median("neuroid")
+    elif "neuroid" in figures.dims:
+        figures = figures.dot(xr.DataArray(target_weights(figures), dims="neuroid"))
     figures = figures.mean([dim for dim in figures.dims if dim != "layer"])
     return dict(zip(map(str, figures["layer"].values), figures.values.tolist(), strict=True))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from mbench.core.assemblies import normalise
+from mbench.core.assemblies import normalise, target_weights
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.events import Validation
@@ -84,12 +84,11 @@ def _regression(head: str, rows: xr.DataArray, split: Split, seen: Seen) -> Task
         raise MbenchError(f"No target of {head} varies over its training rows.")
     rows, values = rows.isel(neuroid=usable), values[:, usable]
     mean, scale = values[split.train].mean(axis=0).data, values[split.train].std(axis=0).data
-    shares = rows["weight"].values if "weight" in rows.coords else np.ones(len(mean))
     return Task(
         head,
         rows["stimulus"].values.tolist(),
         ((values - mean) / scale).filled(0),
-        ~np.ma.getmaskarray(values) * shares / shares.sum(),
+        ~np.ma.getmaskarray(values) * target_weights(rows),
         split,
         seen,
         targets=rows["neuroid_id"].values.tolist(),

@@ -1,18 +1,25 @@
-"""Computing one score: benchmark → model → metric → summary."""
+"""Computing one score: benchmark → model → metric → findings."""
 
 import json
+from collections.abc import Mapping
 from statistics import fmean
 
 import xarray as xr
 
 from mbench.core.assemblies import align
+from mbench.core.ceiling import noise_ceiling
+from mbench.core.problems import Problem
 from mbench.core.progress import progress
 from mbench.core.score import Score
-from mbench.core.summary import by_layer, checked, headline_layers, stack
 from mbench.workflows import readout
+from mbench.workflows.evidence import CHANCE, evidence
+from mbench.workflows.findings import Findings
 from mbench.workflows.jobs import Job
 from mbench.workflows.provenance import provenance
 from mbench.workflows.views import View, views_of
+
+MODEL = ""  # the model's findings go by this name, beside those of the controls
+ByName = Mapping[str, Findings]
 
 
 def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
@@ -26,42 +33,78 @@ def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
         else:
             source = readout.answers(view.model, view.dataset, job.benchmark.task, extraction)
         halves.append(_measure(job, view, source))
-        notes += [*view.notes, *source.attrs.get("notes", []), *halves[-1].attrs.get("notes", [])]
+        notes += [*view.notes, *source.attrs.get("notes", [])]
         if len(views) > 1:
             view.model.release()
-    details = stack(halves, "half", range(len(halves))) if len(halves) > 1 else halves[0]
+    controls = dict(
+        _mean(halves, "half", list(range(len(halves)))) if len(halves) > 1 else halves[0]
+    )
+    own = controls.pop(MODEL)
 
-    layers = by_layer(details["score"])
-    scored = headline_layers(list(layers), asked_for=job.extraction.layers is not None)
     problems = [problem for view in views for problem in view.problems]
     result = Score(
         model=job.model.name,
         benchmark=job.benchmark.name,
         metric=job.metric.name,
         protocol=job.protocol.name,
-        score=fmean(layers[layer] for layer in scored),
-        layers=layers,
-        scored_layers=scored,
-        r2=fmean(by_layer(details["r2"].sel(layer=scored)).values()) if "r2" in details else None,
+        score=own.score,
+        layers=own.layers,
+        scored_layers=own.scored,
+        r2=own.r2,
         n_stimuli=len(set().union(*(problem.tested_ids for problem in problems))),
-        n_targets=details.sizes.get("neuroid", problems[0].target.sizes.get("neuroid")),
+        n_targets=own.details.sizes.get("neuroid", problems[0].target.sizes.get("neuroid")),
         n_subjects=len(set().union(*(view.subjects for view in views))) or None,
         simulated=any(view.simulated for view in views),
-        notes=list(dict.fromkeys(notes)),
-        provenance=provenance(job, source.attrs, problems),
+        contaminated=any(view.contaminated for view in views),
+        notes=list(dict.fromkeys(notes + own.notes)),
+        provenance=provenance(job, source.attrs, views),
+        **evidence(own, controls, _ceiling(job, views), job.metric),
     )
+    details = own.details.merge(own.estimate.variables()) if own.estimate else own.details
     details.attrs = {"simulated": int(result.simulated), "data": json.dumps(job.data_digests)}
     return result, details
 
 
-def _measure(job: Job, view: View, source: xr.DataArray) -> xr.Dataset:
-    outcomes = []
+def _measure(job: Job, view: View, source: xr.DataArray) -> ByName:
+    """The model and the controls, through the same folds."""
+    every_layer = job.extraction.model_copy(update={"layers": None})
+    controls = {
+        control.name: readout.activations(control, view.dataset, every_layer)
+        for control in job.controls
+    }
+    found = []
     with progress(f"Scoring {job.benchmark.name}", len(view.problems)) as update:
         for problem in view.problems:
-            rows = align(source, problem.target)
-            outcomes.append(
-                checked(job.metric.evaluate(rows, problem.target, problem.splits, job.protocol))
-            )
+            found.append(_solve(job, problem, {MODEL: source, **controls}))
             update(advance=1)
     subjects = [problem.subject for problem in view.problems]
-    return stack(outcomes, "subject", subjects) if subjects[0] else outcomes[0]
+    return _mean(found, "subject", subjects) if subjects[0] else found[0]
+
+
+def _solve(job: Job, problem: Problem, sources: Mapping[str, xr.DataArray]) -> ByName:
+    setting = problem.target, problem.splits, job.protocol
+    source, *controls = (align(one, problem.target) for one in sources.values())
+    outcomes = dict(
+        zip(sources, job.metric.evaluate_with_controls(source, controls, *setting), strict=True)
+    )
+    if (chance := job.metric.chance(*setting)) is not None:
+        outcomes[CHANCE] = chance
+    asked = job.extraction.layers is not None
+    return {
+        name: Findings.of(o, job.protocol, layers_asked_for=asked) for name, o in outcomes.items()
+    }
+
+
+def _mean(parts: list[ByName], dim: str, labels: list) -> ByName:
+    return {name: Findings.mean([part[name] for part in parts], dim, labels) for name in parts[0]}
+
+
+def _ceiling(job: Job, views: list[View]) -> float | None:
+    """On the stimuli and targets that were scored."""
+    if not (
+        job.metric.has_ceiling and job.protocol.by_groups and views[0].dataset.level == "group"
+    ):
+        return None
+    trials = [view.problems[0].trials for view in views]
+    ceilings = [noise_ceiling(own) for own in trials if own is not None]
+    return fmean(filter(None, ceilings)) if ceilings and None not in ceilings else None

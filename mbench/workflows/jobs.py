@@ -23,6 +23,7 @@ class Job:
     protocol: Protocol
     extraction: Extraction
     entries: Sequence[Entry]
+    controls: Sequence[Model] = ()
     unseen_by: Sequence[Model] = ()  # what these were tuned on is left out too
 
     @property
@@ -54,11 +55,11 @@ class Job:
     @cached_property
     def key(self) -> str | None:
         """What a stored result must match; None if any part has no fingerprint."""
-        models = [self.model, *self.unseen_by]
+        models = [self.model, *self.controls, *self.unseen_by]
         fingerprints = [self.data_digests, self.code, *(model.fingerprint() for model in models)]
         if None in fingerprints:
             return None
-        names = [plugin.name for plugin in self.plugins.values()]
+        names = [plugin.name for plugin in (*self.plugins.values(), *self.controls)]
         settings = [self.protocol, self.extraction.model_dump(), self.options]
         return digest(fingerprints, names, settings, library_versions())
 
@@ -84,7 +85,7 @@ def plan(
 
     def build(kind: Kind, spec: object) -> tuple[Entry, Any]:
         entry = registry.find(kind, spec)
-        return entry, entry.create().configured(options)
+        return entry, entry.create().configured({**rules.options, **options})
 
     tasks = []
     for benchmark_entry, benchmark in (build("benchmark", spec) for spec in benchmarks):
@@ -94,9 +95,23 @@ def plan(
                 f"The metric {measure.name} needs {measure.needs}, but {benchmark.name} has "
                 f"{benchmark.kind}. Leave the metric out to use {benchmark.default_metric}."
             )
+        if rules.only_metric not in {None, measure.name}:
+            raise MbenchError(
+                f"The {rules.name} protocol is for {rules.only_metric}, not {measure.name}."
+            )
+        names = benchmark.controls() if rules.controls is None else rules.controls
+        controls = [build("model", name) for name in names]
         defaults = {"pooling": rules.pooling, "layers": measure.default_layers}
         how = parse_options(Extraction, defaults | asked)
-        tasks.append((benchmark, measure, how, [benchmark_entry, metric_entry]))
+        tasks.append(
+            (
+                benchmark,
+                measure,
+                how,
+                [benchmark_entry, metric_entry, *(e for e, _ in controls)],
+                [m for _, m in controls],
+            )
+        )
 
     built = [build("model", spec) for spec in (*models, *unseen_by)]
     plugins = [*(plugin for task in tasks for plugin in task[:2]), *(model for _, model in built)]
@@ -117,10 +132,11 @@ def plan(
             rules,
             how,
             [entry, *entries],
+            controls,
             others,
         )
         for (entry, _), model in zip(built, scored, strict=False)
-        for benchmark, measure, how, entries in tasks
+        for benchmark, measure, how, entries, controls in tasks
     ]
     for job in jobs:
         _ = job.key  # making it fetches the data, so what is missing shows before any job runs

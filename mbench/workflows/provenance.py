@@ -6,15 +6,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from mbench.core.digests import digest, library_versions
-from mbench.core.problems import Problem
 from mbench.workflows.jobs import Job
+from mbench.workflows.views import View
 
 MOST_FILES_LISTED = 10
 
 
-def provenance(
-    job: Job, ran_with: Mapping[str, Any], problems: Sequence[Problem]
-) -> dict[str, Any]:
+def provenance(job: Job, ran_with: Mapping[str, Any], views: Sequence[View]) -> dict[str, Any]:
     """`ran_with` holds the precision and device that the model really used."""
     return {
         "created": datetime.now(UTC).isoformat(),
@@ -22,7 +20,9 @@ def provenance(
         "model": {"fingerprint": job.model.fingerprint(), **job.model.provenance()},
         "benchmark": {"version": job.benchmark.version, "citation": job.benchmark.citation},
         "data": job.data_digests and by_folder(job.data_digests),
-        "stimuli": digest([sorted(problem.tested_ids) for problem in problems]),
+        "stimuli": digest(
+            sorted({tuple(sorted(p.tested_ids)) for view in views for p in view.problems})
+        ),
         "options": {key: value for part in job.options.values() for key, value in part.items()},
         "pooling": job.extraction.pooling,
         "precision": ran_with.get("precision"),

@@ -37,7 +37,7 @@ def _activations(model: Model, target: xr.DataArray, extraction: Extraction) -> 
         )
     names = [str(layer) for layer in output["layer"].values]
     output = flatten(output).transpose(*dims).assign_coords(layer=names)
-    if extraction.layers:
+    if extraction.layers and len(names) > 1:  # a control has its one layer, whatever others have
         output = output.isel(layer=layer_positions(names, extraction.layers))
     output = align(output, stimuli)
     if not (finite := np.isfinite(output.values).all(axis=(0, 2))).all():
@@ -45,7 +45,7 @@ def _activations(model: Model, target: xr.DataArray, extraction: Extraction) -> 
             f"The model {model.name} gave NaN or infinite activations for "
             f"{listing(stimuli['stimulus_id'].values[~finite])}. Check its weights."
         )
-    if (output.values == output.values[:, :1]).all():
+    if output.sizes["neuroid"] > 1 and (output.values == output.values[:, :1]).all():
         note = "The model gives every text the same activations, so it can predict nothing."
         return output.assign_attrs(notes=[*output.attrs.get("notes", []), note])
     return output

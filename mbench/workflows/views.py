@@ -16,6 +16,7 @@ class View:
     dataset: Dataset
     problems: list[Problem]
     notes: list[str]
+    contaminated: bool = False
 
     @property
     def simulated(self) -> bool:
@@ -43,7 +44,15 @@ def views_of(job: Job) -> list[View]:
         models, seen = [own[half % len(own)] for own in parts], Seen()
         for model in models:
             seen |= model.seen()
-        if rest := _unseen(dataset, seen, job.benchmark.family):
+        if (
+            not job.protocol.by_groups
+            and seen
+            and seen.rows_in(dataset.target, job.benchmark.family).any()
+        ):
+            note = f"The {job.protocol.name} protocol cannot leave out what was tuned on."
+            view = _view(job, models[0], dataset)
+            views.append(replace(view, notes=[*view.notes, note], contaminated=True))
+        elif rest := _unseen(dataset, seen, job.benchmark.family):
             views.append(_view(job, models[0], rest))
     if not views:
         raise MbenchError(f"All of {job.benchmark.name} was used in tuning, so none can be scored.")

@@ -44,3 +44,9 @@ def test_a_planted_signal_is_found_only_where_it_is(planted_folder, noise_folder
     tom, *controls = scores(planted_folder) + scores(noise_folder)
     assert tom > 0.4
     assert controls == pytest.approx([0, 0, 0], abs=0.03)
+
+
+def test_brain_scores_published_figure(real_data):
+    settings = {"protocol": "brain-score", "layers": 12, "targets": "lang_LH_netw"}
+    result = mbench.score("openai-community/openai-gpt", real_data / TUCKUTE, **settings)
+    assert result.score == pytest.approx(0.337, abs=0.002)

@@ -6,13 +6,16 @@ from typing import Any
 from mbench.core.contracts import hookimpl
 from mbench.plugins.metrics.accuracy import Accuracy
 from mbench.plugins.metrics.ridge_pearson import RidgePearson
+from mbench.plugins.metrics.similarity import Cka, Rsa
 
 
 @hookimpl
 def mbench_register_metrics(register: Callable[..., Any]) -> None:
-    register("accuracy", Accuracy, description="Share of labels that a logistic probe gets right")
+    register("accuracy", Accuracy, description="Share of labels that a head or a probe gets right")
     register(
         "ridge-pearson",
         RidgePearson,
         description="Correlation between held-out responses and their ridge prediction",
     )
+    register("rsa", Rsa, description="Rank correlation of the two sides' dissimilarities")
+    register("cka", Cka, description="Debiased linear centred kernel alignment")

@@ -14,6 +14,8 @@ from mbench.core.protocols import Protocol, Split
 if TYPE_CHECKING:
     import xarray as xr
 
+    from mbench.core.estimates import Sampled
+
 
 class Accuracy(Metric):
     needs = "labels"
@@ -43,6 +45,7 @@ class Accuracy(Metric):
         protocol: Protocol,
     ) -> xr.Dataset:
         import numpy as np
+        import pandas as pd
         import xarray as xr
 
         from mbench.core.assemblies import essential_coords
@@ -61,23 +64,47 @@ class Accuracy(Metric):
         else:
             note = "Answered by the model's own head, so --layers and --pooling do not apply."
             answers = [[layer[split.test] for split in splits] for layer in source.values]
-        score = [
-            [
-                np.mean(answer == labels[split.test])
-                for answer, split in zip(row, splits, strict=True)
-            ]
-            for row in answers
-        ]
         tested = target.isel(presentation=np.concatenate([split.test for split in splits]))
+        predictions = np.array([np.concatenate(row) for row in answers])
+        right = pd.DataFrame((predictions == tested.values).T)
+        folds = np.repeat(range(len(splits)), [len(split.test) for split in splits])
+        score = right.groupby(folds).mean().to_numpy()
+        shares = (right - score[folds]) / (np.bincount(folds)[folds, None] * len(splits))
+        influence = shares.groupby(tested["group"].values).sum()
         return xr.Dataset(
             {
-                "score": (("layer", "fold"), score),
-                "prediction": (("layer", "presentation"), [np.concatenate(row) for row in answers]),
+                "score": (("layer", "fold"), score.T),
+                "prediction": (("layer", "presentation"), predictions),
+                "influence": (("layer", "unit"), influence.to_numpy().T),
             },
             {
                 **essential_coords(tested),
                 "layer": source["layer"].values,
                 "fold": range(len(splits)),
+                "unit": list(influence.index),
             },
             {"notes": [note]},
         )
+
+    def chance(
+        self, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
+    ) -> xr.Dataset:
+        """Always giving the commonest test label, which no guess that ignores the text can beat."""
+        import numpy as np
+
+        tested = np.concatenate([target.values[split.test] for split in splits])
+        labels, counts = np.unique(tested, return_counts=True)
+        always = target.copy(data=np.full(len(target), labels[counts.argmax()]))
+        return self.evaluate(always.expand_dims(layer=["majority"]), target, splits, protocol)
+
+    def interval(self, sampled: Sampled) -> tuple[float, float]:
+        """Wilson's, for the number of independent rows that would give the same error."""
+        share, (low, high) = sampled.value, sampled.interval()
+        # z² / n. With no error to go by, each group counts as one row.
+        k = (
+            ((high - low) / 2) ** 2 / (share * (1 - share))
+            if sampled.error
+            else 1.96**2 / (sampled.df + 1)
+        )
+        centre, reach = share + k / 2, (k * share * (1 - share) + k**2 / 4) ** 0.5
+        return max(0, (centre - reach) / (1 + k)), min(1, (centre + reach) / (1 + k))

@@ -10,7 +10,8 @@ from typing import Any
 from mbench.core.contracts import Model, hookimpl
 from mbench.core.errors import MbenchError
 from mbench.core.trained import TrainedModel
-from mbench.plugins.models import tuned
+from mbench.plugins.models import tuned, untrained
+from mbench.plugins.models.controls import CONTROLS, Control
 from mbench.plugins.models.live import LiveModel
 from mbench.plugins.models.stored import FolderModel, HubModel
 
@@ -28,6 +29,8 @@ HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 def mbench_register_models(register: Callable[..., Any]) -> None:
     for name, (repo, about) in NAMED.items():
         register(name, partial(HubModel, repo, settled=True), description=f"{about} ({repo})")
+    for name, (features, about) in CONTROLS.items():
+        register(name, partial(Control, features), description=f"Control: {about}")
 
 
 @hookimpl(trylast=True)
@@ -44,7 +47,11 @@ def mbench_resolve_model(
     if name and Path(name).expanduser().exists():
         return partial(FolderModel, Path(name).expanduser().absolute())
     is_hub_id = isinstance(spec, str) and HUB_ID.fullmatch(name)
-    return tuned.resolve(name, find) or (partial(HubModel, name) if is_hub_id else None)
+    return (
+        untrained.resolve(name, find)
+        or tuned.resolve(name, find)
+        or (partial(HubModel, name) if is_hub_id else None)
+    )
 
 
 def _live(spec: object) -> Callable[[], Model] | None:

@@ -36,6 +36,3 @@ class LiveModel(Transformer):
     def lineage(self) -> list[Path]:
         source = getattr(self.module, "name_or_path", "")
         return [Path(source)] if source else []
-
-    def head_folder(self) -> None:
-        """The weights may have moved away from those that the stored heads were trained with."""

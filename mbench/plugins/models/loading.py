@@ -35,6 +35,18 @@ def load_classifier(checkpoint: Checkpoint) -> tuple[Any, Any]:
         return model, _load_tokenizer(checkpoint.folder)
 
 
+def initialise(checkpoint: Checkpoint, seed: int) -> Network:
+    """The checkpoint's architecture and tokenizer, with weights as pre-training would start."""
+    folder = (checkpoint.base or checkpoint).folder
+    with _reading(folder), torch.random.fork_rng(devices=[]):
+        config = transformers.AutoConfig.from_pretrained(folder, **NO_CODE_OR_NETWORK)
+        torch.default_generator.manual_seed(seed)
+        module = _bare_class(config).from_config(
+            config, dtype=torch.float32, trust_remote_code=False
+        )
+        return Network(module, _load_tokenizer(checkpoint.tokenizer_folder))
+
+
 def copy_live(model: Any, tokenizer: Any) -> Network:
     """A copy, so that the user's model keeps its device, precision and training mode."""
     if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
@@ -58,15 +70,17 @@ def _load_tokenizer(folder: Path) -> Any:
     return tokenizer
 
 
+def _bare_class(config: Any) -> Any:
+    has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
+    return transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
+
+
 def _load_module(folder: Path, *, with_head: bool = False) -> Any:
     config = transformers.AutoConfig.from_pretrained(folder, **NO_CODE_OR_NETWORK)
     unused = UNUSED_PARTS if config.is_encoder_decoder else UNUSED_PARTS[:1]
+    auto = _bare_class(config)
     if with_head:
         auto, unused = transformers.AutoModelForSequenceClassification, ()
-    elif type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
-        auto = transformers.AutoModelForTextEncoding
-    else:
-        auto = transformers.AutoModel
     module, report = auto.from_pretrained(
         folder,
         config=config,

@@ -44,20 +44,21 @@ class Transformer(Model):
     def load(self) -> Network:
         """A new copy of the network, in float32 on the CPU."""
 
-    @abstractmethod
     def load_classifier(self) -> tuple[Any, Any]:
         """A new copy of the model with its sequence-classification head, and the tokenizer."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def config(self) -> dict[str, Any]: ...
+    def config(self) -> dict[str, Any]:
+        """What tells whether there is such a head."""
+        return {}
 
-    @abstractmethod
     def lineage(self) -> list[Path]:
         """The folders that the weights come from, any of which may record a training."""
+        return []
 
-    @abstractmethod
     def head_folder(self) -> Path | None:
         """Where to look for heads that fit these very weights."""
+        return None
 
     def seen(self) -> Seen:
         seen = reduce(operator.or_, map(read_seen, self.lineage()), Seen())

@@ -20,10 +20,10 @@ class Fixed(mbench.Model):
         return mbench.make_activations(self.features[None, stimuli.values.astype(int)], stimuli)
 
 
-def score_arrays(features, responses, groups=None, **neuroids):
+def score_arrays(features, responses, groups=None, metric=None, **neuroids):
     rows = {"stimulus": range(len(responses))} | ({} if groups is None else {"group": groups})
     target = mbench.make_responses(responses, rows, neuroids)
-    return mbench.score(Fixed(features), target, text="stimulus")
+    return mbench.score(Fixed(features), target, text="stimulus", metric=metric)
 
 
 def linear_data(n, n_features, n_targets=3, seed=0):
@@ -53,7 +53,8 @@ def test_the_closed_form_equals_refitting_without_each_group(sizes, n_features, 
     train, test, responses = features[2:], features[:2], responses[2:]
     penalties = n_features * np.logspace(-2, 3, 11)
     ridge = GroupRidge(decompose(*standardise(train, test)), penalties, rows_by_group_size(groups))
-    predicted, errors = ridge.fit_predict(responses)
+    predicted, left_out, _ = ridge.fit(responses)
+    errors = (left_out**2).sum(axis=0)
     expected, expected_errors = reference.fit_predict(train, responses, groups, test)
     np.testing.assert_allclose(errors, expected_errors, rtol=1e-6)
     np.testing.assert_allclose(predicted, expected, rtol=1e-6)

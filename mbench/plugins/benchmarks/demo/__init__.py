@@ -12,7 +12,13 @@ REGIONS = {
 
 
 def benchmark(region: str) -> Benchmark:
-    return ResponseBenchmark(partial(_load, region), sources=lambda _: [], family="demo")
+    return ResponseBenchmark(
+        partial(_load, region),
+        sources=lambda _: [],
+        family="demo",
+        more_controls=["design"],
+        control_region="demo.vision" if region == "tom" else None,
+    )
 
 
 def _load(region: str, _: ResponseOptions) -> Dataset:

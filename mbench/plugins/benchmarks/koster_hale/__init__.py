@@ -32,6 +32,9 @@ class FmriOptions(RatingOptions):
     sampling: Literal["avg", "last", "middle", "sentences"] = Field(
         "avg", description="Which volumes stand for a trial"
     )
+    trials: Literal["corrected", "published"] = Field(
+        "corrected", description="published: the trials and timing of Karpov et al.'s code"
+    )
 
 
 def fmri(region: str) -> Benchmark:
@@ -39,7 +42,9 @@ def fmri(region: str) -> Benchmark:
         partial(_load_fmri, region),
         sources=lambda options: files.sources(options.subjects, with_fmri=True),
         options=FmriOptions,
+        control_region=None if region in {"vision", "all"} else f"{FAMILY}.vision",
         family=FAMILY,
+        more_controls=["design"],
         citation=f"{CITATION}; {PARCELS_CITATION}",
     )
 
@@ -50,14 +55,15 @@ def ratings() -> Benchmark:
         sources=lambda options: files.sources(options.subjects, with_fmri=False),
         options=RatingOptions,
         family=FAMILY,
+        more_controls=["design"],
         citation=CITATION,
     )
 
 
 def _load_fmri(region: str, options: FmriOptions) -> Dataset:
-    from mbench.plugins.benchmarks.koster_hale.responses import load_fmri
+    from mbench.plugins.benchmarks.koster_hale.responses import TREATMENTS, load_fmri
 
-    return load_fmri(region, options.subjects, options.sampling)
+    return load_fmri(region, options.subjects, options.sampling, TREATMENTS[options.trials])
 
 
 def _load_ratings(options: RatingOptions) -> Dataset:

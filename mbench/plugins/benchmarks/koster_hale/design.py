@@ -59,12 +59,16 @@ def read_trials(runs: Sequence[Run]) -> tuple[pd.DataFrame, list[list[Run]]]:
     return trials, [same for same in alike.values() if len(same) > 1]
 
 
-def presentations(trials: pd.DataFrame, stories: pd.DataFrame) -> pd.DataFrame:
+def presentations(
+    trials: pd.DataFrame, stories: pd.DataFrame, *, parts_alone: bool = False
+) -> pd.DataFrame:
     """Coordinates for trials in which the first `part` parts of a story had been read."""
     parts = stories.to_dict("index")
     whole = trials["part"] > len(SHARED_PARTS)
     texts = [
-        " ".join(parts[item][name] for name in [*SHARED_PARTS, intent][:part])
+        " ".join(
+            parts[item][name] for name in [*SHARED_PARTS, intent][(part - 1) * parts_alone : part]
+        )
         for item, intent, part in zip(trials["item"], trials["intent"], trials["part"], strict=True)
     ]
     # Until the last part, the two versions of a story are one stimulus.

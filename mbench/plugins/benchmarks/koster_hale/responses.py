@@ -1,6 +1,7 @@
 """The ratings and the fMRI responses, trial by trial."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,20 +15,43 @@ from mbench.plugins.benchmarks.koster_hale import files
 from mbench.plugins.benchmarks.koster_hale.archives import REPETITION_TIME, read_archive
 from mbench.plugins.benchmarks.koster_hale.design import presentations, read_stories, read_trials
 
-# For each sampling: how many parts of the story had been read, and the volumes after the onset.
-# The parts end 6, 10, 14 and 18 s after it, and the response lags by about 6 s.
-SAMPLINGS = {
-    "avg": {4: range(3, 13)},
-    "last": {4: range(12, 13)},
-    "middle": {4: range(7, 8)},
-    "sentences": {1: range(6, 7), 2: range(8, 9), 3: range(10, 11), 4: range(12, 13)},
+WHOLE = 4
+
+
+class Treatment(NamedTuple):
+    # For each sampling: the last part of the story that had been read, and volumes after the onset.
+    samplings: dict[str, dict[int, range]]
+    corrected: bool
+
+
+TREATMENTS = {
+    # The parts end 6, 10, 14 and 18 s after the onset, and the response lags by about 6 s.
+    "corrected": Treatment(
+        {
+            "avg": {WHOLE: range(3, 13)},
+            "last": {WHOLE: range(12, 13)},
+            "middle": {WHOLE: range(7, 8)},
+            "sentences": {1: range(6, 7), 2: range(8, 9), 3: range(10, 11), 4: range(12, 13)},
+        },
+        corrected=True,
+    ),
+    # Rated trials of complete runs, copied tables and all, uncentred; `sentences` has parts alone.
+    "published": Treatment(
+        {
+            "avg": {WHOLE: range(11)},
+            "last": {WHOLE: range(8, 9)},
+            "middle": {WHOLE: range(5, 6)},
+            "sentences": {1: range(3, 4), 2: range(2, 3), 3: range(2, 3), 4: range(8, 9)},
+        },
+        corrected=False,
+    ),
 }
 
 
 def load_ratings(group: files.SubjectGroup) -> Dataset:
     trials, twins = read_trials(files.runs(group))
     trials = _without(trials, [run for same in twins for run in same[1:]])
-    rated = trials[trials["key"] > 0].assign(part=4)
+    rated = trials[trials["key"] > 0].assign(part=WHOLE)
     notes = [f"{len(rated):,} ratings; {len(trials) - len(rated):,} trials have none."]
     if silent := sorted(set(trials["subject"]) - set(rated["subject"])):
         notes.append(f"No ratings at all from {listing(silent, 10)}.")
@@ -37,35 +61,44 @@ def load_ratings(group: files.SubjectGroup) -> Dataset:
     return Dataset(target, notes=notes)
 
 
-def load_fmri(region: str, group: files.SubjectGroup, sampling: str) -> Dataset:
+def load_fmri(
+    region: str, group: files.SubjectGroup, sampling: str, treatment: Treatment
+) -> Dataset:
     trials, twins = read_trials(files.runs(group))
-    trials = _without(trials, [run for same in twins for run in same])
-    notes = [f"{_named(same)} list the same trials, so neither is used." for same in twins]
-    parcels, windows = parcels_of(region), SAMPLINGS[sampling]
+    if treatment.corrected:
+        trials = _without(trials, [run for same in twins for run in same])
+        notes = [f"{_named(same)} list the same trials, so neither is used." for same in twins]
+    else:
+        notes = ["Trials are taken as in the published code: only rated ones, and at its timing."]
+    parcels, windows = parcels_of(region), treatment.samplings[sampling]
 
     samples, kept, simulated = [], [], False
-    for run, events in (
-        (files.Run(*key), rows) for key, rows in trials.groupby(["subject", "run"])
-    ):
-        archive = read_archive(run.archive.fetch())
+    for key, events in trials.groupby(["subject", "run"]):
+        archive = read_archive((run := files.Run(*key)).archive.fetch())
         onsets = (events["onset"].to_numpy() / REPETITION_TIME).astype(int)
         values, fits = sample_trials(archive.bold[:, parcels.index], onsets, list(windows.values()))
+        used = fits if treatment.corrected else fits.all() & (events["key"].to_numpy() > 0)
         if not fits.all():
             notes.append(
-                f"{run} has only {len(archive.bold)} volumes: {(~fits).sum()} trials are dropped."
+                f"{run} has only {len(archive.bold)} volumes: {(~used).sum()} trials are dropped."
             )
-        samples.append(values.reshape(-1, len(parcels)))
-        kept.extend(events.index[fits])
+        samples.append(values[used[fits]].reshape(-1, len(parcels)))
+        kept.extend(events.index[used])
         simulated |= archive.simulated
 
     sampled = trials.loc[kept].merge(pd.DataFrame({"part": list(windows)}), how="cross")
     if lost := sorted({run.subject for run in files.runs(group)} - set(sampled["subject"])):
-        raise MbenchError(f"No trial of {listing(lost)} is usable. Fetch their files again.")
+        if treatment.corrected:
+            raise MbenchError(f"No trial of {listing(lost)} is usable. Fetch their files again.")
+        notes.append(f"No rated trials from {listing(lost, 10)}.")
     responses = pd.DataFrame(np.concatenate(samples))
-    responses -= responses.groupby([sampled["subject"], sampled["part"]]).transform("mean")
-    rows = presentations(sampled, read_stories(files.stories().fetch()))
-    target = make_responses(responses.to_numpy(), rows, parcels)
-    return Dataset(target, simulated=simulated, notes=notes)
+    if treatment.corrected:
+        responses -= responses.groupby([sampled["subject"], sampled["part"]]).transform("mean")
+    alone = len(windows) > 1 and not treatment.corrected
+    rows = presentations(sampled, read_stories(files.stories().fetch()), parts_alone=alone)
+    return Dataset(
+        make_responses(responses.to_numpy(), rows, parcels), simulated=simulated, notes=notes
+    )
 
 
 def _without(trials: pd.DataFrame, runs: list[files.Run]) -> pd.DataFrame:

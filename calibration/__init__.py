@@ -1,0 +1,1 @@
+"""Simulations that check mbench's intervals and tests. Run `python -m calibration`."""

@@ -1,0 +1,64 @@
+"""The noise ceiling: how well any model could predict the mean of these subjects."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mbench.core.assemblies import presentations_of, target_weights
+from mbench.core.estimates import Estimate, membership
+
+N_SPLITS = 40
+VALUES_AT_ONCE = 2**18
+
+
+def noise_ceiling(trials: xr.DataArray) -> float | None:
+    """The root of the mean split-half reliability; None unless that is surely above 0."""
+    rows = presentations_of(trials)
+    if "subject" not in rows or rows["subject"].nunique() < 2:
+        return None
+    subjects, stimuli = (
+        pd.factorize(rows[name], sort=True)[0] for name in ("subject", "stimulus_id")
+    )
+    n_subjects, n_stimuli = subjects.max() + 1, stimuli.max() + 1
+    random = np.random.default_rng(0)
+    first = np.array([random.permutation(n_subjects) < n_subjects // 2 for _ in range(N_SPLITS)])
+
+    weights, influence, reliability = target_weights(trials), np.zeros(n_stimuli), 0.0
+    step = max(1, VALUES_AT_ONCE // (n_stimuli * max(N_SPLITS, n_subjects)))
+    means = pd.DataFrame(trials.values, dtype=float).groupby([subjects, stimuli]).mean()
+    place, values = tuple(np.array(means.index.tolist()).T), means.to_numpy()
+    for chunk in (slice(start, start + step) for start in range(0, len(weights), step)):
+        cube = np.full((n_subjects, n_stimuli, len(weights[chunk])), np.nan)
+        cube[place] = values[:, chunk]
+        r, parts = _split_half(cube, first)
+        lifted = 1 + np.maximum(r, -0.99)  # Spearman-Brown has a pole at -1
+        reliability += weights[chunk] @ (2 * r / lifted)
+        influence += parts @ (weights[chunk] * 2 / lifted**2)
+
+    units, by_unit = membership(rows["unit"].groupby(stimuli).first().to_numpy())
+    estimate = Estimate(reliability, pd.Series(by_unit @ influence, units), pd.DataFrame())
+    return float(np.sqrt(reliability)) if estimate.sampled().interval()[0] > 0 else None
+
+
+def _split_half(cube: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (subject, stimulus, target): each target's mean r, and each stimulus's influence."""
+    present = np.isfinite(cube)
+    filled = np.where(present, cube, 0)
+    sums, counts = (
+        [np.tensordot(half * 1.0, x, 1) for half in (first, ~first)]
+        for x in (filled, present * 1.0)
+    )
+    both = (counts[0] > 0) & (counts[1] > 0)
+    n = both.sum(axis=1, keepdims=True)
+
+    def unit(total: np.ndarray, count: np.ndarray) -> np.ndarray:
+        means = total / np.maximum(count, 1) * both
+        centred = (means - means.sum(axis=1, keepdims=True) / np.maximum(n, 1)) * both
+        length = np.linalg.norm(centred, axis=1, keepdims=True)
+        return centred / np.where((length > 0) & (n > 2), length, np.inf)
+
+    x, y = map(unit, sums, counts)
+    r = (x * y).sum(axis=1, keepdims=True)
+    n_usable = np.maximum((n > 2).sum(axis=0), 1)
+    influence = (x * y - r * (x * x + y * y) / 2).sum(axis=0) / n_usable
+    return (r.sum(axis=0) / n_usable)[0], influence

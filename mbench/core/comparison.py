@@ -1,0 +1,67 @@
+"""The answer to whether one model is better than another."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+
+class Difference(BaseModel):
+    difference: float
+    ci: tuple[float, float]
+    p_value: float  # one-tailed: the other model is better
+    p_corrected: float
+    detectable: float
+
+    def line(self) -> str:
+        low, high = self.ci
+        return (
+            f"{self.difference:+.3f}  [{low:+.3f}, {high:+.3f}]  p = {self.p_value:.2g}, "
+            f"corrected {self.p_corrected:.2g}"
+        )
+
+
+class Contrast(Difference):
+    """A region's change, less the change in the control region `benchmark`."""
+
+    benchmark: str
+
+
+class Comparison(Difference):
+    benchmark: str
+    metric: str
+    protocol: str
+    base: dict[str, float]  # each run's score
+    other: dict[str, float]
+    n_stimuli: int
+    simulated: bool
+    interpretation: str
+    versus_control: Contrast | None = None
+    notes: list[str] = Field(default_factory=list)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(ensure_ascii=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return json.loads(self.to_json())
+
+    def __str__(self) -> str:
+        def side(runs: dict[str, float]) -> str:
+            return ", ".join(f"{score:.3f} {name}" for name, score in runs.items())
+
+        label = "  [simulated data: not a finding]" if self.simulated else ""
+        control = self.versus_control
+        lines = [
+            f"{self.benchmark} ({self.metric}, {self.n_stimuli:,} stimuli){label}",
+            f"  base        {side(self.base)}",
+            f"  other       {side(self.other)}",
+            f"  difference  {self.line()}",
+            *(
+                [f"  less that in {control.benchmark}", f"              {control.line()}"]
+                if control
+                else []
+            ),
+            f"  {self.interpretation}",
+            *(f"  note        {note}" for note in self.notes),
+        ]
+        return "\n".join(lines)

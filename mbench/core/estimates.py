@@ -1,0 +1,126 @@
+"""A score's sampling error over fresh sets of stories, from each story's part in it.
+
+A story moves a cross-validated score twice: as a test item, and as a training item for the other
+folds. Its `influence` is the sum of both, as the jackknife would find it. The sum of squared
+influences counts each pair of stories twice, which doubles the variance near chance, so the pairs'
+own terms (`interaction`) are taken off again. Both are linear in the score, so the same arithmetic
+gives the error of any mean or paired difference of scores.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, variance
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import special
+
+from mbench.core.protocols import sorted_groups
+
+ALPHA = 0.05
+POWER = 0.8
+# Taking off all of the pair term is about unbiased, but leaves no room for its own noise or for
+# that of choosing penalties. This share was set by simulation.
+PAIR_CREDIT = 0.6
+MOST_UNITS = 120  # a multiple of the number of folds, so that a unit lies within one
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """A value with its standard error, and Student's t with `df` degrees of freedom."""
+
+    value: float
+    error: float
+    df: float
+
+    def interval(self) -> tuple[float, float]:
+        reach = float(special.stdtrit(self.df, 1 - ALPHA / 2)) * self.error
+        return self.value - reach, self.value + reach
+
+    def p_above_zero(self) -> float:
+        if self.error == 0:
+            return float(self.value <= 0)
+        return float(special.stdtr(self.df, -self.value / self.error))
+
+    def detectable(self, alpha: float) -> float:
+        """The true value that a one-tailed test at `alpha` would find four times in five."""
+        return float(special.stdtrit(self.df, [1 - alpha, POWER]).sum()) * self.error
+
+    def widened(self, runs: Sequence[float]) -> "Sampled":
+        """With the variance of the mean of several seeds' scores added (Welch)."""
+        if len(runs) < 2 or not (added := variance(runs) / len(runs)):
+            return self
+        total = self.error**2 + added
+        df = total**2 / (self.error**4 / self.df + added**2 / (len(runs) - 1))
+        return replace(self, error=total**0.5, df=df)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    influence: pd.Series  # by unit
+    interaction: pd.DataFrame  # unit × unit, not symmetric; empty if nothing was fitted
+
+    @classmethod
+    def of(cls, value: float, details: xr.Dataset) -> "Estimate":
+        pairs = details["interaction"].to_pandas() if "interaction" in details else pd.DataFrame()
+        return cls(value, details["influence"].to_pandas(), pairs)
+
+    @classmethod
+    def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
+        total = _sum(estimates, [1 / len(estimates)] * len(estimates))
+        return replace(total, value=fmean(estimate.value for estimate in estimates))
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return _sum([self, other], [1, -1])
+
+    def variables(self) -> xr.Dataset:
+        stored = xr.Dataset(
+            {"influence": ("unit", self.influence.to_numpy())}, {"unit": list(self.influence.index)}
+        )
+        if self.interaction.empty:
+            return stored
+        pairs = self.interaction.loc[self.influence.index, self.influence.index].to_numpy()
+        return stored.assign(interaction=(("unit", "partner"), pairs)).assign_coords(
+            partner=stored["unit"].values
+        )
+
+    def sampled(self) -> Sampled:
+        n = len(self.influence)
+        jackknife = (
+            float(np.square(self.influence - self.influence.mean()).sum()) * n / max(n - 1, 1)
+        )
+        pairs = self.interaction.to_numpy(float)
+        twice_counted = min(float(np.square(np.triu(pairs + pairs.T, 1)).sum()), jackknife / 2)
+        error = (jackknife - PAIR_CREDIT * twice_counted) ** 0.5
+        return Sampled(self.value, error, max(n - 1, 1))
+
+
+def with_units(target: xr.DataArray) -> xr.DataArray:
+    """Add the coordinate `unit`: the group, or where there are many, a set of groups."""
+    names = sorted_groups(target["group"].values)
+    unit_of = {name: names[rank % MOST_UNITS] for rank, name in enumerate(names)}
+    units = np.array([unit_of[group] for group in target["group"].values], dtype=object)
+    return target.assign_coords(unit=("presentation", units))
+
+
+def membership(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels, and a matrix (label, row) that sums rows by label."""
+    names, codes = np.unique(labels, return_inverse=True)
+    return names, (codes == np.arange(len(names))[:, None]).astype(float)
+
+
+def _sum(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
+    units = pd.Index(sorted({unit for estimate in estimates for unit in estimate.influence.index}))
+    terms = list(zip(estimates, weights, strict=True))
+    pairs = [
+        w * e.interaction.reindex(index=units, columns=units, fill_value=0)
+        for e, w in terms
+        if not e.interaction.empty
+    ]
+    return Estimate(
+        sum(w * e.value for e, w in terms),
+        sum(w * e.influence.reindex(units, fill_value=0) for e, w in terms),
+        sum(pairs) if pairs else pd.DataFrame(),
+    )

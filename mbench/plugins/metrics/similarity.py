@@ -1,0 +1,58 @@
+"""The metrics `rsa` and `cka`, which compare how the two sides relate pairs of stimuli."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from mbench.core.contracts import Metric
+from mbench.core.errors import MbenchError
+from mbench.core.protocols import Protocol, Split
+from mbench.plugins.metrics.targets import usable_targets
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MOST_STIMULI = 5000
+
+
+class _Pairwise(Metric):
+    method: Literal["rsa", "cka"]
+    fewest_targets = 1
+    min_test_stimuli = 3
+
+    def usable(
+        self, target: xr.DataArray, splits: Sequence[Split]
+    ) -> tuple[xr.DataArray, list[str]]:
+        target, notes = usable_targets(target, [])
+        if (n_targets := target.sizes["neuroid"]) < self.fewest_targets:
+            raise MbenchError(
+                f"{self.name} needs at least {self.fewest_targets} targets, and there are "
+                f"{n_targets}. Use --metric ridge-pearson."
+            )
+        if len(target) > MOST_STIMULI:
+            raise MbenchError(
+                f"{self.name} takes at most {MOST_STIMULI:,} stimuli, and there are "
+                f"{len(target):,}. Use --metric ridge-pearson."
+            )
+        return target, notes
+
+    def evaluate(
+        self,
+        source: xr.DataArray,
+        target: xr.DataArray,
+        splits: Sequence[Split],
+        protocol: Protocol,
+    ) -> xr.Dataset:
+        from mbench.plugins.metrics.geometry import compare_geometries
+
+        return compare_geometries(source, target, splits, self.method)
+
+
+class Rsa(_Pairwise):
+    method = "rsa"
+    fewest_targets = 3  # two targets always correlate perfectly
+
+
+class Cka(_Pairwise):
+    method = "cka"

@@ -1,0 +1,78 @@
+"""Models that know nothing of language, against which the others are held."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from mbench.core.contracts import Extraction, Model
+from mbench.core.errors import MbenchError
+
+if TYPE_CHECKING:
+    import numpy as np
+    import xarray as xr
+
+MOST_WORDS = 5000
+DESIGN = ("story_type", "intent", "part")
+
+
+class Control(Model):
+    def __init__(self, features: Callable[[xr.DataArray], np.ndarray]) -> None:
+        self._features = features
+
+    def fingerprint(self) -> str:
+        return self.name
+
+    def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> xr.DataArray:
+        from mbench.core.assemblies import make_activations
+
+        return make_activations(self._features(stimuli)[None], stimuli, [self.name])
+
+
+def length(stimuli: xr.DataArray) -> np.ndarray:
+    import numpy as np
+
+    return np.array([[len(text.split()), len(text)] for text in stimuli.values])
+
+
+def tf_idf(stimuli: xr.DataArray) -> np.ndarray:
+    """scikit-learn's default tf-idf, without the half second that importing it takes."""
+    import numpy as np
+
+    documents = [Counter(re.findall(r"\b\w\w+\b", text.lower())) for text in stimuli.values]
+    frequency = Counter(word for document in documents for word in document)
+    words = sorted(sorted(frequency, key=lambda word: (-frequency[word], word))[:MOST_WORDS])
+    column = {word: position for position, word in enumerate(words)}
+    counts = np.zeros((len(documents), max(len(words), 1)), np.float32)
+    for row, document in zip(counts, documents, strict=True):
+        for word in document.keys() & column.keys():
+            row[column[word]] = document[word]
+    counts *= 1 + np.log((1 + len(documents)) / (1 + np.count_nonzero(counts, axis=0)))
+    return counts / np.linalg.norm(counts, axis=1, keepdims=True).clip(1e-12)
+
+
+def design(stimuli: xr.DataArray) -> np.ndarray:
+    """One feature for each cell of story type × intent (× part read, where that varies)."""
+    import pandas as pd
+
+    if "story_type" not in stimuli.coords or "intent" not in stimuli.coords:
+        raise MbenchError("The design control needs stimuli with a `story_type` and an `intent`.")
+    cells = zip(*(stimuli[name].values for name in DESIGN if name in stimuli.coords), strict=True)
+    return pd.get_dummies(pd.Series(map(str, cells))).to_numpy(float)
+
+
+def nothing(stimuli: xr.DataArray) -> np.ndarray:
+    import numpy as np
+
+    return np.zeros((len(stimuli), 1))
+
+
+CONTROLS = {
+    "length": (length, "the text's length in words and characters"),
+    "tf-idf": (tf_idf, "which words the text has"),
+    "design": (design, "the story's type and intent"),
+    "mean-only": (nothing, "always predicts the training mean"),
+    "majority": (nothing, "always gives the commonest training label"),
+}

@@ -1,0 +1,63 @@
+"""NAME-untrained: a model's architecture and tokenizer, with seeded random weights."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, Field
+
+from mbench.core.contracts import Model
+from mbench.core.digests import digest
+from mbench.core.errors import MbenchError
+from mbench.plugins.models.stored import HubModel, StoredModel
+from mbench.plugins.models.transformer import Transformer
+
+if TYPE_CHECKING:
+    from mbench.plugins.models.network import Network
+
+NAME = re.compile(r"(?P<base>.+)-untrained(@(?P<seed>\d{1,9}))?")
+
+
+class Untrained(Transformer):
+    class Options(BaseModel):
+        seed: int = Field(0, ge=0, description="Of the random weights, unless the name has @SEED")
+
+    def __init__(self, base: StoredModel, seed: int | None) -> None:
+        self._base, self._named_seed = base, seed
+
+    @property
+    def seed(self) -> int:
+        return self.options.seed if self._named_seed is None else self._named_seed
+
+    def canonical_name(self) -> str:
+        return f"{self._base.canonical_name()}-untrained" + f"@{self.seed}" * bool(self.seed)
+
+    def fingerprint(self) -> str:
+        return digest("untrained", self._base.fingerprint(), self.seed)
+
+    def provenance(self) -> dict[str, Any]:
+        return {"architecture": self._base.checkpoint.origin, "seed": self.seed}
+
+    def confirm_unchanged(self) -> None:
+        self._base.confirm_unchanged()
+
+    def load(self) -> Network:
+        from mbench.plugins.models.loading import initialise
+
+        return initialise(self._base.checkpoint, self.seed)
+
+
+def resolve(name: str, find: Callable[[str, object], Any]) -> Callable[[], Model] | None:
+    if not (match := NAME.fullmatch(name)):
+        return None
+    base = find("model", match["base"])
+    if isinstance(base, HubModel) and not base.exists():
+        return None
+    if not isinstance(base, StoredModel):
+        raise MbenchError(
+            f"{match['base']} is not a transformers model, so it has no untrained form."
+        )
+    return partial(Untrained, base, int(match["seed"]) if match["seed"] else None)

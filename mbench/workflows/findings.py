@@ -1,0 +1,106 @@
+"""What a metric's outcomes say, gathered over subjects and halves."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import xarray as xr
+
+from mbench.core.errors import MbenchError
+from mbench.core.estimates import Estimate
+from mbench.core.protocols import Protocol
+from mbench.core.summary import by_layer, checked, headline_layers, stack
+
+NOT_BY_FOLD = ("influence", "interaction", "partition", "held_out", "training_error")
+
+
+@dataclass(frozen=True)
+class Findings:
+    details: xr.Dataset
+    layers: dict[str, float]
+    scored: list[str]
+    r2: float | None
+    estimate: Estimate | None
+    picks: list[str]  # the layer that each fold chose from its training rows
+    picked_score: float | None
+    partition: dict[str, float] | None
+    notes: list[str]
+
+    @property
+    def score(self) -> float:
+        return fmean(self.layers[layer] for layer in self.scored)
+
+    @classmethod
+    def of(cls, outcome: xr.Dataset, protocol: Protocol, *, layers_asked_for: bool) -> "Findings":
+        outcome = checked(outcome)
+        layers = by_layer(outcome["score"], protocol)
+        scored = headline_layers(list(layers), asked_for=layers_asked_for)
+        own, score = outcome.sel(layer=scored), fmean(layers[layer] for layer in scored)
+        picks, picked_score, partition, estimate = (
+            scored,
+            score if len(scored) == 1 else None,
+            None,
+            None,
+        )
+        if "training_error" in own:
+            best = own["training_error"].idxmin("layer")
+            picks, picked_score = (
+                best.values.tolist(),
+                float(own["held_out"].sel(layer=best).mean()),
+            )
+        if "partition" in own:
+            partition = own["partition"].mean("layer").to_pandas().to_dict()
+        if "influence" in own:
+            terms = [name for name in ("influence", "interaction") if name in own]
+            estimate = Estimate.of(score, own[terms].mean("layer"))
+        r2 = fmean(by_layer(own["r2"], protocol).values()) if "r2" in own else None
+        details = outcome.drop_vars(
+            [*NOT_BY_FOLD, "unit", "partner", "explained_by"], errors="ignore"
+        )
+        return cls(
+            details,
+            layers,
+            scored,
+            r2,
+            estimate,
+            picks,
+            picked_score,
+            partition,
+            outcome.attrs.get("notes", []),
+        )
+
+    @classmethod
+    def mean(cls, parts: Sequence["Findings"], dim: str, labels: Sequence[object]) -> "Findings":
+        first = parts[0]
+        if any(list(part.layers) != list(first.layers) for part in parts):
+            raise MbenchError("The two halves of the model have different layers.")
+
+        def mean_of(values: Sequence[Any]) -> float | None:
+            return None if None in values else fmean(values)
+
+        estimates = [part.estimate for part in parts if part.estimate]
+        partitions = [part.partition for part in parts if part.partition]
+        return cls(
+            stack([part.details for part in parts], dim, labels),
+            {layer: fmean(part.layers[layer] for part in parts) for layer in first.layers},
+            first.scored,
+            mean_of([part.r2 for part in parts]),
+            Estimate.mean(estimates) if estimates else None,
+            [pick for part in parts for pick in part.picks],
+            mean_of([part.picked_score for part in parts]),
+            first.partition and {key: fmean(p[key] for p in partitions) for key in first.partition},
+            [note for part in parts for note in part.notes],
+        )
+
+    def best_layer(self) -> dict[str, Any] | None:
+        if self.picked_score is None:
+            return None
+        return {"layer": Counter(self.picks).most_common(1)[0][0], "score": self.picked_score}
+
+    def variance_partition(self) -> dict[str, float] | None:
+        if not (r2 := self.partition):
+            return None
+        shared = r2["controls"] + r2["model"] - r2["both"]
+        return {**r2, "beyond_controls": r2["both"] - r2["controls"], "shared": shared}

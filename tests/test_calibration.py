@@ -1,0 +1,32 @@
+"""A quick run of `python -m calibration`, with limits widened for its few repeats."""
+
+from dataclasses import replace
+
+import pytest
+
+from calibration.study import repeat, summarise
+from calibration.worlds import WORLDS
+
+NULLS = "noise|equal"
+SMALL = replace(WORLDS[1], n_features=48)
+
+
+@pytest.mark.parametrize(
+    ("world", "metric", "repeats"),
+    [
+        (SMALL, "ridge-pearson", 150),
+        (WORLDS[3], "ridge-pearson", 40),
+        (SMALL, "cka", 100),
+        (SMALL, "rsa", 100),
+    ],
+)
+def test_intervals_and_tests_keep_their_promises(world, metric, repeats):
+    table = summarise([repeat(world, metric, seed) for seed in range(repeats)])
+    best = table.loc["best_layer: noise"]
+    assert abs(best["mean"]) < 3 * best["spread"] / repeats**0.5
+    table = table.drop("best_layer: noise")
+    assert table.filter(regex=NULLS, axis=0)["rejects"].mean() <= 0.07
+    assert table["covers"].mean() >= 0.92
+    assert 0.9 <= table["width"].mean() <= 1.5
+    assert (table.query("effect > 3.5")["rejects"] >= 0.75).all()
+    assert table.loc["score: strong signal", "rejects"] > 0.9

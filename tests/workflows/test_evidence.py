@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.stats import binomtest
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+import mbench
+from mbench.core.assemblies import make_labels, stimuli_of
+from mbench.core.protocols import Split
+from mbench.plugins.metrics.partition import Stacking
+from mbench.plugins.models.controls import tf_idf
+from tests.plugins.metrics.test_accuracy import Labelled
+from tests.support.plugins import Hashed, features_of, table
+
+
+class Wordy(mbench.Model):
+    """Knows the texts' length, among features that mean nothing."""
+
+    def activations(self, stimuli, extraction):
+        lengths = np.array([[len(text) / 10] for text in stimuli.values])
+        return mbench.make_activations((features_of(stimuli.values) + lengths)[None], stimuli)
+
+
+def test_a_real_effect_is_above_chance_and_the_controls():
+    result = mbench.score(Hashed(), table(120, noise=2), layers=[0, 1])
+    assert result.ci[0] < result.score < result.ci[1]
+    assert result.p_value < 0.001
+    assert (
+        result.interpretation
+        == "Above chance, and above the length control and the tf-idf control."
+    )
+    assert result.best_layer == {"layer": "1", "score": pytest.approx(result.layers["1"])}
+    assert result.partition["beyond_controls"] == pytest.approx(result.partition["model"], abs=0.03)
+
+
+def test_length_cannot_pass_for_alignment():
+    random = np.random.default_rng(0)
+    words = random.integers(3, 30, 150)
+    frame = pd.DataFrame(
+        {
+            "text": [f"s{n} " + "word " * k for n, k in enumerate(words)],
+            "y": words + random.normal(0, 6, 150),
+        }
+    )
+    result = mbench.score(Wordy(), frame)
+    assert result.interpretation.startswith("Above chance, but not above the length control")
+    assert result.partition["model"] > 0.5
+    assert abs(result.partition["beyond_controls"]) < 0.02
+    assert result.controls["length"] == mbench.score("length", frame).score
+
+
+def test_noise_is_not_above_chance():
+    result = mbench.score(Hashed(), table(120, noise=1000))
+    assert result.interpretation == "Not above chance."
+    assert result.ci[0] < 0 < result.ci[1]
+
+
+def test_the_controls_on_the_ratings(real_data):
+    result = mbench.score("mean-only", "koster-hale.behavior")
+    assert result.controls == pytest.approx(
+        {"length": 0.13, "tf-idf": 0.45, "design": 0.95}, abs=0.04
+    )
+    assert (result.score, result.p_value) == (0, 1)
+    assert 0.95 < result.ceiling < 1
+
+
+def test_tf_idf_is_scikit_learns():
+    texts = ["You knew, you KNEW.", "It's a café", "?", "knew it"]
+    stimuli = stimuli_of(make_labels(range(4), {"stimulus": texts}))
+    np.testing.assert_allclose(
+        tf_idf(stimuli), TfidfVectorizer().fit_transform(stimuli.values).toarray(), atol=1e-6
+    )
+
+
+def test_stacking_agrees_with_a_general_optimiser():
+    random = np.random.default_rng(0)
+    causes = random.normal(size=(3, 80, 2))
+    responses, split = (
+        causes.sum(axis=0) + random.normal(size=(80, 2)),
+        Split(np.arange(60), np.arange(60, 80)),
+    )
+    predictions = causes * np.array([2, -1, 3])[:, None, None]
+    scale, centred = responses[:60].std(axis=0), responses - responses[:60].mean(axis=0)
+
+    def error(weights, rows):
+        return np.sum(((centred - np.tensordot(weights, predictions, 1))[rows] / scale) ** 2)
+
+    limit = {"type": "ineq", "fun": lambda weights: 1 - weights.sum()}
+    best = minimize(
+        error, np.zeros(3), (split.train,), bounds=[(0, 1)] * 3, constraints=limit, tol=1e-10
+    ).x
+    found = Stacking(predictions[:2], responses, split, np.full(2, 0.5)).partition(predictions[2])
+    assert found[2] == pytest.approx(
+        1 - error(best, split.test) / error(np.zeros(3), split.test), abs=1e-4
+    )
+
+
+def test_accuracy_has_wilsons_interval_and_the_majority_control():
+    noise = np.random.default_rng(0).normal(size=900)
+    benchmark = Labelled(lambda x: x[:, 0] + noise > 0.5)
+    result = mbench.score(Hashed(), benchmark)
+    expected = binomtest(round(400 * result.score), 400).proportion_ci(method="wilson")
+    assert result.ci == pytest.approx(expected, abs=0.001)
+    assert result.controls == {"majority": pytest.approx(1 - benchmark.labels[500:].mean())}
+    assert result.interpretation == "Above chance, and above the majority control."
+    guess = mbench.score("majority", benchmark)
+    assert (guess.score, guess.interpretation) == (
+        result.controls["majority"],
+        "Not above the majority control.",
+    )
+
+
+def test_an_untrained_model_is_seeded(bert_folder):
+    trained, first, other = (
+        mbench.score(f"{bert_folder}{end}", "demo.tom")
+        for end in ("", "-untrained@3", "-untrained@4")
+    )
+    assert (
+        mbench.score(f"{bert_folder}-untrained", "demo.tom", seed=3, recompute=True).score
+        == first.score
+    )
+    assert len({trained.score, first.score, other.score}) == 3
