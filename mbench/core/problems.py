@@ -34,7 +34,7 @@ def pose(dataset: Dataset, metric: Metric, protocol: Protocol) -> tuple[list[Pro
     if dataset.train is not None:
         problem = _fixed_split(dataset.train, dataset.target, metric)
         return [problem], problem.notes
-    target, notes = dataset.target, []
+    target, notes = dataset.target, list[str]()
     if protocol.by_groups:
         target, notes = join_groups_sharing_texts(target)
     elif len(set(target["group"].values)) < len(set(target["stimulus_id"].values)):

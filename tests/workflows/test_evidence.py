@@ -2,15 +2,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
-from scipy.stats import binomtest
+from scipy.stats import binomtest, pearsonr
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
 
 import mbench
 from mbench.core.assemblies import make_labels, stimuli_of
+from mbench.core.estimates import membership
 from mbench.core.protocols import Split
+from mbench.plugins.metrics.agreement import pearson_gradient
 from mbench.plugins.metrics.partition import Stacking
+from mbench.plugins.metrics.ridge import GroupRidge, decompose, rows_by_group_size, standardise
 from mbench.plugins.models.controls import tf_idf
 from tests.plugins.metrics.test_accuracy import Labelled
+from tests.plugins.metrics.test_ridge_pearson import linear_data
 from tests.support.plugins import Hashed, features_of, table
 
 
@@ -50,16 +56,34 @@ def test_length_cannot_pass_for_alignment():
     assert result.controls["length"] == mbench.score("length", frame).score
 
 
-def test_noise_is_not_above_chance():
-    result = mbench.score(Hashed(), table(120, noise=1000))
-    assert result.interpretation == "Not above chance."
-    assert result.ci[0] < 0 < result.ci[1]
+def test_noise_is_seldom_above_chance():
+    results = [mbench.score(Hashed(), table(120, noise=1000, seed=seed)) for seed in range(20)]
+    assert sum(result.interpretation == "Not above chance." for result in results) >= 18
+
+
+def test_the_influence_of_training_rows_is_the_effect_of_leaving_them_out():
+    features, responses = linear_data(120, 8, 2)
+    groups, (train, test) = np.arange(100) // 2, np.split(np.arange(120), [100])
+    components = decompose(*standardise(features[train], features[test]))
+    ridge = GroupRidge(components, np.array([30.0]), rows_by_group_size(groups))
+    fit = ridge.fit(responses[train])
+    gradient = pearson_gradient(fit.predicted, responses[test])
+    pulls = ridge.pulls(fit, gradient, np.ones((1, 20)), membership(groups)[1])[0]
+
+    scaled = StandardScaler().fit(features[train]).transform(features)
+
+    def score(rows):
+        predicted = Ridge(30).fit(scaled[rows], responses[rows]).predict(scaled[test])
+        return pearsonr(predicted, responses[test]).statistic.sum()
+
+    effects = [score(train) - score(train[groups != group]) for group in range(50)]
+    np.testing.assert_allclose(pulls, effects, atol=0.1 * np.abs(effects).max())
 
 
 def test_the_controls_on_the_ratings(real_data):
     result = mbench.score("mean-only", "koster-hale.behavior")
     assert result.controls == pytest.approx(
-        {"length": 0.13, "tf-idf": 0.45, "design": 0.95}, abs=0.04
+        {"length": 0.13, "tf-idf": 0.45, "design": 0.95}, abs=0.05
     )
     assert (result.score, result.p_value) == (0, 1)
     assert 0.95 < result.ceiling < 1

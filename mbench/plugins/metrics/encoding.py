@@ -72,7 +72,7 @@ class Fold:
         self._weights, self._penalties = target_weights(target), np.array(protocol.penalties)
         self._blocks = rows_by_group_size(target["group"].values[split.train])
         _, units = membership(target["unit"].values)
-        self._tested = units[:, split.test].any(axis=1)
+        self._tested = units[:, split.test].sum(axis=1) > 0
         self._test_units, self._train_units = (
             units[self._tested][:, split.test],
             units[:, split.train],

@@ -34,7 +34,7 @@ class Control(Model):
 def length(stimuli: xr.DataArray) -> np.ndarray:
     import numpy as np
 
-    return np.array([[len(text.split()), len(text)] for text in stimuli.values])
+    return np.array([[len(text.split())] for text in stimuli.values])
 
 
 def tf_idf(stimuli: xr.DataArray) -> np.ndarray:
@@ -70,7 +70,7 @@ def nothing(stimuli: xr.DataArray) -> np.ndarray:
 
 
 CONTROLS = {
-    "length": (length, "the text's length in words and characters"),
+    "length": (length, "the text's length in words"),
     "tf-idf": (tf_idf, "which words the text has"),
     "design": (design, "the story's type and intent"),
     "mean-only": (nothing, "always predicts the training mean"),

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from mbench.core.contracts import Model
 from mbench.core.digests import digest
 from mbench.core.errors import MbenchError
-from mbench.plugins.models.stored import HubModel, StoredModel
+from mbench.plugins.models.stored import StoredModel
 from mbench.plugins.models.transformer import Transformer
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def resolve(name: str, find: Callable[[str, object], Any]) -> Callable[[], Model
     if not (match := NAME.fullmatch(name)):
         return None
     base = find("model", match["base"])
-    if isinstance(base, HubModel) and not base.exists():
+    if not base.exists():
         return None
     if not isinstance(base, StoredModel):
         raise MbenchError(
