@@ -26,3 +26,4 @@ lint: install
 speed: install
 	$(BIN)/python -m speed.regions
 	$(BIN)/python -m speed.training
+	$(BIN)/python -m speed.evidence

@@ -23,6 +23,7 @@ class World:
     correlated: bool  # two versions a story, alike in text and noise; neighbouring targets alike
     weak: float  # the signal that puts the score about three standard errors above 0
     edge: float  # the extra knowledge that puts a model about three standard errors ahead
+    n_versions: int = 2  # rows a group
 
     def draw(self, seed: int) -> "Experiment":
         return Experiment(self, np.random.default_rng([self.n_stimuli, self.correlated, seed]))
@@ -31,6 +32,7 @@ class World:
     def tuning(self) -> np.ndarray:
         """The second set of causes mirrors the first, so that knowing either is equally good."""
         first = self.smooth(np.random.default_rng(0).normal(size=(N_CAUSES, self.n_targets)))
+        first = first if self.n_targets > 1 else np.eye(N_CAUSES, 1) * 2
         return np.vstack([first, first[:, ::-1]]) / np.sqrt(2 * N_CAUSES)
 
     @cached_property
@@ -47,8 +49,7 @@ class World:
     @cached_property
     def template(self) -> xr.DataArray:
         rows = np.arange(self.n_stimuli)
-        paired = self.correlated or self.n_stimuli == 120
-        coords = {"stimulus": [f"{row:04d}" for row in rows], "group": rows // (1 + paired)}
+        coords = {"stimulus": [f"{row:04d}" for row in rows], "group": rows // self.n_versions}
         return with_units(mbench.make_responses(np.zeros((len(rows), self.n_targets)), coords, {}))
 
     @cached_property
@@ -72,9 +73,10 @@ class Experiment:
         for second, edge in knowledge.values():
             own, rest = np.hsplit(self._causes, 2)[:: -1 if second else 1]
             latent = np.hstack([own, edge * rest, self._by_story(N_DISTRACTIONS, shared=0.9)])
-            layers.append(
-                latent @ self._world.mixing + 2 * self._by_story(self._world.n_features, 0.9)
-            )
+            features = latent @ self._world.mixing + 2 * self._by_story(self._world.n_features, 0.9)
+            # A lone feature would drown in the distractions.
+            lone = own[:, :1] + edge * rest[:, :1] + latent[:, -1:]
+            layers.append(features if self._world.n_features > 1 else lone)
         return mbench.make_activations(np.array(layers), self._world.stimuli, knowledge)
 
     def _by_story(self, n_columns: int, shared: float) -> np.ndarray:
@@ -88,6 +90,17 @@ class Experiment:
 WORLDS = [
     World("120 stimuli, independent", 120, 105, 768, correlated=False, weak=0.205, edge=0.172),
     World("120 stimuli, correlated", 120, 105, 768, correlated=True, weak=0.365, edge=0.26),
-    World("1,000 stimuli, independent", 1000, 6, 64, correlated=False, weak=0.193, edge=0.135),
+    World(
+        "1,000 stimuli, independent",
+        1000,
+        6,
+        64,
+        correlated=False,
+        weak=0.193,
+        edge=0.135,
+        n_versions=1,
+    ),
     World("1,000 stimuli, correlated", 1000, 6, 64, correlated=True, weak=0.215, edge=0.24),
+    World("one feature, one target", 120, 1, 1, correlated=False, weak=0.7, edge=1),
+    World("12 groups of ten", 120, 6, 20, correlated=True, weak=0.5, edge=0.4, n_versions=10),
 ]

@@ -16,6 +16,7 @@ SMALL = replace(WORLDS[1], n_features=48)
     [
         (SMALL, "ridge-pearson", 150),
         (WORLDS[3], "ridge-pearson", 40),
+        (WORLDS[4], "ridge-pearson", 200),
         (SMALL, "cka", 100),
         (SMALL, "rsa", 100),
     ],
@@ -26,6 +27,7 @@ def test_intervals_and_tests_keep_their_promises(world, metric, repeats):
     assert abs(best["mean"]) < 3 * best["spread"] / repeats**0.5
     table = table.drop("best_layer: noise")
     assert table.filter(regex=NULLS, axis=0)["rejects"].mean() <= 0.07
+    assert table.filter(regex=NULLS, axis=0)["rejects"].max() <= 0.05 + 3 * (0.05 / repeats) ** 0.5
     assert table["covers"].mean() >= 0.92
     assert 0.9 <= table["width"].mean() <= 1.5
     assert (table.query("effect > 3.5")["rejects"] >= 0.75).all()

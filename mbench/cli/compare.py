@@ -20,4 +20,4 @@ def compare(
 
     bases, others = ([name.strip() for name in side.split(",")] for side in (base, other))
     settings = shared.scoring_settings(flags)
-    shared.show(compare_runs(bases, others, list(dict.fromkeys(benchmarks)), **settings), as_json)
+    shared.show(compare_runs(bases, others, list(benchmarks), **settings), as_json)

@@ -57,7 +57,10 @@ class Comparison(Difference):
             f"  other       {side(self.other)}",
             f"  difference  {self.line()}",
             *(
-                [f"  less that in {control.benchmark}", f"              {control.line()}"]
+                [
+                    f"  minus the difference in {control.benchmark}",
+                    f"              {control.line()}",
+                ]
                 if control
                 else []
             ),

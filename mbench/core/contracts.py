@@ -80,6 +80,8 @@ class Extraction(BaseModel, frozen=True):
 
 
 class Model(Plugin, ABC):
+    needs_all_texts: bool = False  # if its features depend on which texts come together
+
     @abstractmethod
     def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> xr.DataArray:
         """An assembly of (layer, presentation, neuroid) with the ids of `stimuli`.
@@ -177,6 +179,8 @@ class Metric(Plugin, ABC):
     needs: TargetKind = "responses"
     default_layers: tuple[str, ...] | None = None
     min_test_stimuli: int = 1
+    min_features: int = 1  # a control with fewer is not used
+    bounds: tuple[float, float] = (-float("inf"), float("inf"))
     has_ceiling: bool = False  # whether the subjects' split-half ceiling bounds this metric
     takes_predictions: bool = False  # if so, `source` may be a head's (layer, presentation) labels
 
@@ -221,4 +225,5 @@ class Metric(Plugin, ABC):
         return None
 
     def interval(self, sampled: Sampled) -> tuple[float, float]:
-        return sampled.interval()
+        low, high = sampled.interval()
+        return max(low, self.bounds[0]), min(high, self.bounds[1])

@@ -23,7 +23,8 @@ POWER = 0.8
 # Taking off all of the pair term is about unbiased, but leaves no room for its own noise or for
 # that of choosing penalties. This share was set by simulation.
 PAIR_CREDIT = 0.6
-MOST_UNITS = 120  # a multiple of the number of folds, so that a unit lies within one
+MOST_UNITS = 120  # a multiple of the number of folds, so that units and folds nest
+FEWEST_UNITS = 12  # two a fold: one alone shows no spread
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ def pose(dataset: Dataset, metric: Metric, protocol: Protocol) -> tuple[list[Pro
     elif len(set(target["group"].values)) < len(set(target["stimulus_id"].values)):
         notes = [f"The {protocol.name} protocol ignores groups, so related texts can leak."]
     target, notes = _answered(with_units(target), notes)
+    if protocol.splitting == "last row" and dataset.level == "group":
+        raise MbenchError(f"The {protocol.name} protocol fits each subject apart. Leave level out.")
     if dataset.level == "group":
         problem = _cross_validated(target, metric, protocol)
         return [problem], notes + problem.notes
@@ -55,7 +57,7 @@ def pose(dataset: Dataset, metric: Metric, protocol: Protocol) -> tuple[list[Pro
         except MbenchError as error:
             refusals.append(f"Subject {subject} is left out. {error}")
     if not problems:
-        raise MbenchError(f"No subject can be scored. {refusals[0]}")
+        raise MbenchError(f"No subject can be scored. {refusals[0].partition('left out. ')[2]}")
     return problems, notes + refusals
 
 

@@ -88,11 +88,15 @@ class Score(BaseModel):
         best, parts = self.best_layer, self.partition
         return {
             "95% CI": self.ci
-            and f"{self.ci[0]:.3f} to {self.ci[1]:.3f}; against chance p = {self.p_value:.2g}",
+            and f"{self.ci[0]:.3f} to {self.ci[1]:.3f}; one-tailed p = {self.p_value:.2g}",
             "reading": self.interpretation,
-            "controls": ", ".join(f"{name} {score:.3f}" for name, score in self.controls.items()),
+            "controls": ", ".join(
+                f"{name} {score:.3f}"
+                + (f" (p = {p:.2g})" if (p := self.p_controls.get(name)) else "")
+                for name, score in self.controls.items()
+            ),
             "R²": parts
-            and f"{parts['model']:.3f}; beyond the controls {parts['beyond_controls']:.3f}",
+            and f"{parts['model']:.3f}; beyond the controls {parts['beyond_controls']:z.3f}",
             "ceiling": self.ceiling
             and f"{self.ceiling:.3f}; normalised score {self.normalized:.3f}",
             "best": len(self.layers) > 1

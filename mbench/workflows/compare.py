@@ -62,6 +62,9 @@ def compare_runs(
         raise MbenchError(
             f"The {settings['protocol']} protocol has no calibrated test. Leave it out."
         )
+    benchmarks = list(
+        {spec if isinstance(spec, str) else id(spec): spec for spec in benchmarks}.values()
+    )
     controls = [default_registry().create("benchmark", spec).control_region for spec in benchmarks]
     named = [spec for spec in benchmarks if isinstance(spec, str)]
     extra = [name for name in dict.fromkeys(controls) if name and name not in named]
@@ -104,7 +107,10 @@ def _refuse_repeats(runs: Sequence[Score]) -> None:
 def _estimate(score: Score) -> Estimate:
     details = score.details
     if "influence" not in details:
-        raise MbenchError(f"The metric {score.metric} gives no sampling error, so it has no test.")
+        raise MbenchError(
+            f"{score.metric} gives no interval on {score.benchmark}, so there is no test. "
+            + " ".join(score.notes[-1:])
+        )
     return Estimate.of(float(score), details)
 
 
@@ -129,7 +135,7 @@ def _comparison(
         contrast = Contrast(
             benchmark=control[0].benchmark, **vars(_difference(beyond, n_base, n_tests))
         )
-    base, other = ({s.model: float(s) for s in side} for side in (scores[:n_base], scores[n_base:]))
+    base, other = (_by_name(side) for side in (scores[:n_base], scores[n_base:]))
     return Comparison(
         **vars(found),
         benchmark=first.benchmark,
@@ -139,15 +145,24 @@ def _comparison(
         other=other,
         n_stimuli=first.n_stimuli,
         simulated=any(score.simulated for score in scores),
-        interpretation=_verdict(found, contrast),
+        interpretation=_verdict(found, contrast, n_tests),
         versus_control=contrast,
         notes=_notes(scores, n_base),
     )
 
 
-def _verdict(found: Difference, contrast: Contrast | None) -> str:
+def _by_name(runs: list[Score]) -> dict[str, float]:
+    distinct = len({run.model for run in runs}) == len(runs)
+    return {
+        run.model if distinct else f"{run.model} #{n}": float(run) for n, run in enumerate(runs, 1)
+    }
+
+
+def _verdict(found: Difference, contrast: Contrast | None, n_tests: int) -> str:
+    if found.ci == (0, 0):
+        return "The two sides give the same answers."
     power = f"These data could detect a gain of {found.detectable:.3f}."
-    if found.ci[1] < 0:
+    if n_tests * (1 - found.p_value) < ALPHA / 2:
         return f"The other model is worse. {power}"
     if found.p_corrected >= ALPHA:
         return f"No evidence that the other model is better. {power}"

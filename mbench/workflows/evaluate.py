@@ -72,6 +72,7 @@ def _measure(job: Job, view: View, source: xr.DataArray) -> ByName:
         control.name: readout.activations(control, view.dataset, every_layer)
         for control in job.controls
     }
+    controls = {k: v for k, v in controls.items() if v.sizes["neuroid"] >= job.metric.min_features}
     found = []
     with progress(f"Scoring {job.benchmark.name}", len(view.problems)) as update:
         for problem in view.problems:

@@ -24,12 +24,12 @@ def evidence(
     if own.estimate is None:
         ahead = [name for name, control in controls.items() if control.score >= own.score]
         verdict = f"Not above the {_named(ahead)}" if ahead else "Not tested against chance"
-        return fields | {"interpretation": f"{verdict}; this protocol or metric gives no interval."}
+        return fields | {"interpretation": f"{verdict}; there is no interval."}
 
     p_values = {
         name: (own.estimate - control.estimate).sampled().p_above_zero()
         for name, control in controls.items()
-        if control.estimate
+        if control.estimate and (name == CHANCE or control.score != own.score)
     }
     sampled = own.estimate.sampled()
     p_value = p_values.get(CHANCE, sampled.p_above_zero())

@@ -9,7 +9,7 @@ from typing import Any
 import xarray as xr
 
 from mbench.core.errors import MbenchError
-from mbench.core.estimates import Estimate
+from mbench.core.estimates import FEWEST_UNITS, Estimate
 from mbench.core.protocols import Protocol
 from mbench.core.summary import by_layer, checked, headline_layers, stack
 
@@ -44,7 +44,13 @@ class Findings:
             None,
             None,
         )
-        if "training_error" in own:
+        enough = own.sizes.get("unit", FEWEST_UNITS) >= FEWEST_UNITS
+        notes = list(outcome.attrs.get("notes", []))
+        if not enough:
+            notes.append(
+                f"Intervals, tests and the best layer need at least {FEWEST_UNITS} groups."
+            )
+        if "training_error" in own and enough and len(scored) > 1:
             best = own["training_error"].idxmin("layer")
             picks, picked_score = (
                 best.values.tolist(),
@@ -52,7 +58,7 @@ class Findings:
             )
         if "partition" in own:
             partition = own["partition"].mean("layer").to_pandas().to_dict()
-        if "influence" in own:
+        if "influence" in own and enough:
             terms = [name for name in ("influence", "interaction") if name in own]
             estimate = Estimate.of(score, own[terms].mean("layer"))
         r2 = fmean(by_layer(own["r2"], protocol).values()) if "r2" in own else None
@@ -68,7 +74,7 @@ class Findings:
             picks,
             picked_score,
             partition,
-            outcome.attrs.get("notes", []),
+            notes,
         )
 
     @classmethod
@@ -87,7 +93,7 @@ class Findings:
             {layer: fmean(part.layers[layer] for part in parts) for layer in first.layers},
             first.scored,
             mean_of([part.r2 for part in parts]),
-            Estimate.mean(estimates) if estimates else None,
+            Estimate.mean(estimates) if len(estimates) == len(parts) else None,
             [pick for part in parts for pick in part.picks],
             mean_of([part.picked_score for part in parts]),
             first.partition and {key: fmean(p[key] for p in partitions) for key in first.partition},

@@ -17,6 +17,8 @@ def answers(model: Model, dataset: Dataset, task: str, extraction: Extraction) -
 
 def activations(model: Model, dataset: Dataset, extraction: Extraction) -> xr.DataArray:
     """Activations for every stimulus. A training split runs apart, so that it is cached apart."""
+    if dataset.train is not None and model.needs_all_texts:
+        return _activations(model, join_rows([dataset.train, dataset.target]), extraction)
     tested = _activations(model, dataset.target, extraction)
     notes = list(tested.attrs.get("notes", []))
     if dataset.train is None:

@@ -38,6 +38,10 @@ def views_of(job: Job) -> list[View]:
     train = None if dataset.train is None else normalise(dataset.train)
     dataset = replace(dataset, target=normalise(dataset.target), train=train)
 
+    if job.unseen_by and not job.protocol.by_groups:
+        raise MbenchError(
+            f"The {job.protocol.name} protocol cannot leave out stories, as --unseen-by asks."
+        )
     parts = [model.parts() for model in (job.model, *job.unseen_by)]
     views = []
     for half in range(max(map(len, parts))):
@@ -57,7 +61,9 @@ def views_of(job: Job) -> list[View]:
     if not views:
         raise MbenchError(f"All of {job.benchmark.name} was used in tuning, so none can be scored.")
     if len(views) > 1 and len(parts[0]) > 1:
-        views[0].notes.append("Cross-fitted: the mean of two models, tuned on opposite halves.")
+        views[0].notes.append(
+            "Cross-fitted: the mean of two models, each scored on the other's half."
+        )
     return views
 
 
@@ -73,7 +79,7 @@ def _unseen(dataset: Dataset, seen: Seen, family: str | None) -> Dataset | None:
     )
     notes.append(
         f"{n_seen:,} of {n_groups:,} groups were used in tuning, and are left out for the model "
-        "that saw them. Compare this only with scores on the same groups, as --unseen-by gives."
+        "that saw them. `mbench compare` and --unseen-by score others on the same rest."
     )
     return replace(dataset, target=target.isel(presentation=~rows), notes=[*dataset.notes, *notes])
 

@@ -110,10 +110,7 @@ def test_stacking_agrees_with_a_general_optimiser():
     def error(weights, rows):
         return np.sum(((centred - np.tensordot(weights, predictions, 1))[rows] / scale) ** 2)
 
-    limit = {"type": "ineq", "fun": lambda weights: 1 - weights.sum()}
-    best = minimize(
-        error, np.zeros(3), (split.train,), bounds=[(0, 1)] * 3, constraints=limit, tol=1e-10
-    ).x
+    best = minimize(error, np.zeros(3), (split.train,), bounds=[(0, 1)] * 3, tol=1e-12).x
     found = Stacking(predictions[:2], responses, split, np.full(2, 0.5)).partition(predictions[2])
     assert found[2] == pytest.approx(
         1 - error(best, split.test) / error(np.zeros(3), split.test), abs=1e-4
@@ -145,3 +142,30 @@ def test_an_untrained_model_is_seeded(bert_folder):
         == first.score
     )
     assert len({trained.score, first.score, other.score}) == 3
+
+
+def test_confounds_that_add_up_leave_nothing_beyond_the_controls():
+    class Both(mbench.Model):
+        def activations(self, stimuli, extraction):
+            features = [[len(text.split()), "cat" in text] for text in stimuli.values]
+            return mbench.make_activations(np.array([features]), stimuli)
+
+    random = np.random.default_rng(0)
+    words, cat = random.permutation(150) + 2, random.integers(2, size=150)
+    texts = ["a " * k + ["dog", "cat"][c] for k, c in zip(words, cat, strict=True)]
+    frame = pd.DataFrame({"text": texts, "y": words / 43 + 2 * cat + random.normal(0, 0.5, 150)})
+    result = mbench.score(Both(), frame)
+    assert result.partition["model"] > 0.8
+    assert result.partition["beyond_controls"] < 0.04
+
+
+def test_too_few_groups_get_no_interval():
+    frame = table(120).assign(group=np.arange(120) // 20)
+    result = mbench.score(Hashed(), frame)
+    assert (result.ci, result.p_value) == (None, None)
+    with pytest.raises(mbench.MbenchError, match="at least 12 groups"):
+        mbench.compare("length", Hashed(), frame)
+
+
+def test_tf_idf_has_one_vocabulary_for_both_splits():
+    assert mbench.score("tf-idf", Labelled(lambda x: x[:, 0] > 0)).n_stimuli == 400

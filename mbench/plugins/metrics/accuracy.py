@@ -51,6 +51,10 @@ class Accuracy(Metric):
         from mbench.core.assemblies import essential_coords
 
         labels, groups = target.values, target["group"].values
+        if "neuroid" in source.dims and (source.values == source.values[:, :1]).all():
+            return self.chance(target, splits, protocol).assign_coords(
+                layer=source["layer"].values[-1:]
+            )
         if "neuroid" in source.dims:
             from mbench.plugins.metrics.probe import probe
 
@@ -95,7 +99,8 @@ class Accuracy(Metric):
         tested = np.concatenate([target.values[split.test] for split in splits])
         labels, counts = np.unique(tested, return_counts=True)
         always = target.copy(data=np.full(len(target), labels[counts.argmax()]))
-        return self.evaluate(always.expand_dims(layer=["majority"]), target, splits, protocol)
+        outcome = self.evaluate(always.expand_dims(layer=["majority"]), target, splits, protocol)
+        return outcome.assign_attrs(notes=["Answered with the commonest test label."])
 
     def interval(self, sampled: Sampled) -> tuple[float, float]:
         """Wilson's, for the number of independent rows that would give the same error."""

@@ -39,12 +39,13 @@ def cross_validate(
     folds = [Fold(target, split, protocol) for split in splits]
 
     def fit_all(
-        layers: Sequence[np.ndarray], stackings: Sequence[Stacking] = ()
+        layers: Sequence[np.ndarray], stackings: Sequence[Stacking] = (), *, whole: bool = False
     ) -> list[list[FoldResult]]:
         def fit(layer: int, fold: int) -> FoldResult:
             result = folds[fold].fit(layers[layer])
             if stackings:
                 result.partition = stackings[fold].partition(result.predictions)
+            if not whole:
                 result.predictions = result.predictions[splits[fold].test]
             return result
 
@@ -53,13 +54,16 @@ def cross_validate(
         results = run_on_cores(fit, jobs, "Fitting ridge", memory)
         return [results[start : start + len(folds)] for start in range(0, len(jobs), len(folds))]
 
-    baselines = fit_all([control.values[0] for control in controls])
+    baselines = fit_all([control.values[0] for control in controls], whole=True)
     stackings = [
         Stacking(
             [own[k].predictions for own in baselines], target.values, split, target_weights(target)
         )
         for k, split in enumerate(splits if controls else ())
     ]
+    for own in baselines:
+        for result, split in zip(own, splits, strict=True):
+            result.predictions = result.predictions[split.test]
     fitted = [fit_all(list(source.values), stackings), *([own] for own in baselines)]
     return [
         _outcome(r, one, target, splits) for r, one in zip(fitted, (source, *controls), strict=True)
@@ -105,16 +109,27 @@ class Fold:
             )
             result.predictions[test, chunk] = fit.predicted
             result.predictions[train, chunk] = known - fit.left_out
-            result.training_error += weights @ (1 - r_squared(known - fit.left_out, known))
-            result.influence[self._tested] += (
-                pearson_influence(fit.predicted, observed, self._test_units) @ weights
-            )
+            learnt = r_squared(known - fit.left_out, known)
+            result.training_error += weights @ (1 - learnt)
+            as_tested = pearson_influence(fit.predicted, observed, self._test_units)
+            allowance = _sign_allowance(ridge.directions(fit), learnt * len(self._train_units))
+            result.influence[self._tested] += as_tested @ (weights * allowance)
             gradient = pearson_gradient(fit.predicted, observed) * weights
             result.interaction[self._tested] += ridge.pulls(
                 fit, gradient, self._test_units, self._train_units
             )
         result.influence += result.interaction.sum(axis=0)
         return result
+
+
+def _sign_allowance(directions: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """A factor on the error, for what no slope can show.
+
+    With about one direction, training decides little but a sign. Near chance that sign flips
+    between samples, which more than doubles the variance. `evidence` is R² × training units.
+    """
+    few, unsure = ((3 - directions) / 2).clip(0, 1), 1 / (1 + (evidence.clip(0) / 3) ** 2)
+    return np.sqrt(1 + 1.6 * few**2 * unsure)
 
 
 def _outcome(
@@ -128,10 +143,7 @@ def _outcome(
 
     predictions = np.full((len(results), *target.shape), np.nan, np.float32)
     for (train, test), column in zip(splits, zip(*results, strict=True), strict=True):
-        own = [
-            fold.predictions if len(fold.predictions) == len(test) else fold.predictions[test]
-            for fold in column
-        ]
+        own = [fold.predictions for fold in column]
         predictions[:, test] = own + target.values[train].mean(axis=0)
     units = np.unique(target["unit"].values)
     outcome = xr.Dataset(

@@ -1,13 +1,13 @@
 """Variance partitioning by stacking, which needs no further decomposition.
 
-Each feature set has already predicted every row without seeing it. Non-negative weights for those
+Each feature set has already predicted every row without seeing it. Weights from 0 to 1 for those
 predictions are fitted on the training rows, one set for all targets, and judged on the test rows.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 
 from mbench.core.protocols import Split
 
@@ -47,15 +47,11 @@ class Stacking:
 def _stacked_r2(train: np.ndarray, test: np.ndarray, members: list[int]) -> float:
     """From Gram matrices of the response (index 0) and the predictions.
 
-    The weights sum to at most 1. Weights above that would blow up the trace of the responses that
-    leaving out leaves in a prediction that is shrunk to almost nothing.
+    Each weight is at most 1, as a ridge prediction has its right scale already. They are not held
+    to a sum, so that confounds which add up are each counted in full.
     """
     values, vectors = np.linalg.eigh(train)
     root = (vectors * np.sqrt(values.clip(0))).T  # the same inner products, in a few dimensions
-    residuals = root[:, [0]] - np.column_stack([root[:, members], np.zeros(len(root))])
-    # The nearest point of a convex hull to the origin, as non-negative least squares.
-    system = np.vstack([residuals, np.ones(residuals.shape[1])])
-    solution, _ = nnls(system, np.eye(len(system))[-1])
     error = np.zeros(len(test))
-    error[0], error[members] = 1, -solution[:-1] / solution.sum()
+    error[0], error[members] = 1, -lsq_linear(root[:, members], root[:, 0], (0, 1), "bvls").x
     return float(1 - error @ test @ error / test[0, 0])

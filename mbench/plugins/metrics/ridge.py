@@ -114,6 +114,12 @@ class GroupRidge:
             by_row += smoother
         return test_units @ by_row @ train_units.T
 
+    def directions(self, fit: Fit) -> np.ndarray:
+        """About how many directions in feature space each target's predictions draw on."""
+        shares = np.square(self._gains * self._components.variances)[:, 1:]
+        spread = np.square(shares.sum(axis=1)) / np.square(shares).sum(axis=1).clip(1e-300)
+        return spread[fit.choice]
+
     def _left_out(self, responses: np.ndarray, projected: np.ndarray, penalty: int) -> np.ndarray:
         residuals = responses - self._components.train @ (self._gains[penalty, :, None] * projected)
         for rows, corrections in zip(self._blocks, self._corrections, strict=True):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 class RidgePearson(Metric):
+    bounds = (-1, 1)
     has_ceiling = True
     min_test_stimuli = 3  # two points always correlate perfectly
 

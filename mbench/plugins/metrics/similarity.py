@@ -18,6 +18,7 @@ MOST_STIMULI = 5000
 
 class _Pairwise(Metric):
     method: Literal["rsa", "cka"]
+    bounds = (-1, 1)
     fewest_targets = 1
     min_test_stimuli = 3
 
@@ -51,6 +52,7 @@ class _Pairwise(Metric):
 
 class Rsa(_Pairwise):
     method = "rsa"
+    min_features = 3
     fewest_targets = 3  # two targets always correlate perfectly
 
 

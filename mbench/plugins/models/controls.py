@@ -19,6 +19,8 @@ DESIGN = ("story_type", "intent", "part")
 
 
 class Control(Model):
+    needs_all_texts = True
+
     def __init__(self, features: Callable[[xr.DataArray], np.ndarray]) -> None:
         self._features = features
 
@@ -74,5 +76,5 @@ CONTROLS = {
     "tf-idf": (tf_idf, "which words the text has"),
     "design": (design, "the story's type and intent"),
     "mean-only": (nothing, "always predicts the training mean"),
-    "majority": (nothing, "always gives the commonest training label"),
+    "majority": (nothing, "always gives the commonest label"),
 }

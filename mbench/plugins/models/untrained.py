@@ -30,6 +30,8 @@ class Untrained(Transformer):
 
     @property
     def seed(self) -> int:
+        if self._named_seed is not None and self.options.seed not in {0, self._named_seed}:
+            raise MbenchError(f"{self.name} has its seed in its name. Leave the option seed out.")
         return self.options.seed if self._named_seed is None else self._named_seed
 
     def canonical_name(self) -> str:

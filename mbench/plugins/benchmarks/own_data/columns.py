@@ -70,6 +70,11 @@ def from_table(table: pd.DataFrame, options: TableOptions, origin: object) -> Da
     notes = [f"{described(roles)} Targets: {listing(targets, 12)}."]
     notes += [f"Left out: {left_out}."] if reasons else []
     rows, identity_notes = _identified(rows)
+    if "subject" in rows and rows.groupby("subject")["stimulus"].agg(frozenset).nunique() > 1:
+        notes.append(
+            "Subjects saw different texts, so their own offsets enter the mean. If those are no "
+            "part of the effect, subtract each subject's mean first, or use level=subject."
+        )
     rows = rows.join(table[[name for name in reasons if name not in {*RESERVED, *rows}]])
     values = to_numbers(table[targets], origin, options.decimal)
     try:
