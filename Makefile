@@ -27,3 +27,4 @@ speed: install
 	$(BIN)/python -m speed.regions
 	$(BIN)/python -m speed.training
 	$(BIN)/python -m speed.evidence
+	$(BIN)/python -m speed.leaderboard

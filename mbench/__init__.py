@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from mbench.core.score import Score
     from mbench.core.sources import Source
     from mbench.core.trained import TrainedModel
+    from mbench.reports.leaderboard import leaderboard
     from mbench.workflows.compare import compare
+    from mbench.workflows.conformance import check_plugin
     from mbench.workflows.score import score
     from mbench.workflows.train import train
 
@@ -37,8 +39,10 @@ _HOMES = {
     "Score": "core.score",
     "Source": "core.sources",
     "TrainedModel": "core.trained",
+    "check_plugin": "workflows.conformance",
     "compare": "workflows.compare",
     "hookimpl": "core.contracts",
+    "leaderboard": "reports.leaderboard",
     "load_assembly": "core.netcdf",
     "make_activations": "core.assemblies",
     "make_labels": "core.assemblies",

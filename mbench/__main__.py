@@ -1,3 +1,4 @@
 from mbench.cli import main
 
-main(prog_name="mbench")
+if __name__ == "__main__":
+    main(prog_name="mbench")

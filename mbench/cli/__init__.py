@@ -6,8 +6,12 @@ from mbench.cli.cache import cache
 from mbench.cli.compare import compare
 from mbench.cli.data import data
 from mbench.cli.failures import Group
+from mbench.cli.leaderboard import leaderboard
 from mbench.cli.listing import list_
+from mbench.cli.plugin import plugin
+from mbench.cli.report import report
 from mbench.cli.score import score
+from mbench.cli.study import study
 from mbench.cli.train import train
 
 
@@ -21,5 +25,5 @@ def main() -> None:
     """
 
 
-for command in (score, train, compare, list_, data, cache):
+for command in (score, train, compare, study, leaderboard, report, plugin, list_, data, cache):
     main.add_command(command)

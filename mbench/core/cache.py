@@ -6,6 +6,8 @@ import json
 import logging
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -16,7 +18,7 @@ from mbench.core.paths import cache_dir
 if TYPE_CHECKING:
     import numpy as np
 
-SECTIONS = ("activations", "downloads", "digests")
+SECTIONS = ("activations", "downloads", "digests", "locks")
 log = logging.getLogger(__name__)
 
 
@@ -39,6 +41,17 @@ def save_array(key: str, values: np.ndarray, about: dict[str, Any]) -> None:
             np.savez(file, values=values, about=json.dumps(about))
     except WriteError as error:
         log.warning("The activations were not cached. %s", error)
+
+
+@contextmanager
+def exclusively(key: str) -> Iterator[None]:
+    """Wait for any other process that is working on `key`. An unwritable cache has no locks."""
+    from filelock import FileLock
+
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(FileLock(cache_dir() / "locks" / key))
+        yield
 
 
 def entries(section: str) -> list[Path]:

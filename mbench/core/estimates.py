@@ -87,6 +87,13 @@ class Estimate:
             partner=stored["unit"].values
         )
 
+    def brief_influence(self) -> list[float]:
+        """Few enough digits and units to travel with a result, for marking ties."""
+        pooled = np.bincount(
+            np.arange(len(self.influence)) % MOST_UNITS, self.influence.sort_index()
+        )
+        return [float(f"{value:.3g}") for value in pooled]
+
     def sampled(self) -> Sampled:
         n = len(self.influence)
         jackknife = (

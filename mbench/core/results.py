@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,12 +42,22 @@ def save(score: Score, details: xr.Dataset, key: str | None) -> Score:
 
 def find(model: str, key: str) -> Score | None:
     """The newest sound result with this key."""
-    for path in sorted(_folder(model).glob(f"{key[:KEY_CHARACTERS]}-*.json"), reverse=True):
-        try:
-            return read(path)
-        except (OSError, ValidationError):
-            log.warning("The stored result %s is damaged, so it is not used.", path)
-    return None
+    paths = sorted(_folder(model).glob(f"{key[:KEY_CHARACTERS]}-*.json"), reverse=True)
+    return next(filter(None, map(_sound, paths)), None)
+
+
+def stored_results() -> Iterator[Score]:
+    for path in (home_dir() / "results").glob("*/*.json"):
+        if result := _sound(path):
+            yield result
+
+
+def _sound(path: Path) -> Score | None:
+    try:
+        return read(path)
+    except (OSError, ValidationError):
+        log.warning("The stored result %s is damaged, so it is not used.", path)
+        return None
 
 
 def read(path: Path) -> Score:

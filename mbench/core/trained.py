@@ -75,14 +75,17 @@ class Record(BaseModel):
     @property
     def warnings(self) -> list[str]:
         return [
-            f"Training ended at chance (within two standard errors) on {name}: {head.validation}."
+            f"Training ended at chance (within two standard errors) on {Path(name).name}: "
+            f"{head.validation}."
             for name, head in self.heads.items()
             if head.validation and not head.validation.above_chance
         ]
 
     def summary(self) -> str:
         figures = [
-            f"{name} {head.validation}" for name, head in self.heads.items() if head.validation
+            f"{Path(name).name} {head.validation}"
+            for name, head in self.heads.items()
+            if head.validation
         ]
         epochs = " then ".join(str(stage["settings"]["epochs"]) for stage in self.stages)
         flags = {

@@ -2,28 +2,36 @@
 
 import nibabel as nib
 import numpy as np
-from nilearn import datasets, image
+from nilearn import datasets
 
 from mbench.core.digests import digest
 from mbench.core.errors import MbenchError
 from mbench.core.paths import cache_dir, data_dir, offline
 from mbench.neuro.regions import N_PARCELS
 
+MAPS_PATH = f"difumo_atlases/{N_PARCELS}/2mm/maps.nii.gz"
 LABELS_PATH = "difumo-labels/DiFuMo1024.nii.gz"
+
+
+def difumo_maps_or_labels() -> nib.Nifti1Image:
+    """The soft maps; or the label image, if only that is at hand."""
+    for path in (MAPS_PATH, LABELS_PATH):
+        if (folder := data_dir()) and (folder / path).is_file():
+            return nib.load(folder / path, keep_file_open=True)
+    downloads = cache_dir() / "downloads" / digest("nilearn")
+    if offline() and not (downloads / MAPS_PATH).is_file():
+        raise MbenchError(
+            f"The atlas is missing, and MBENCH_OFFLINE is set. Save DiFuMo's {N_PARCELS} maps "
+            f"(nilearn.datasets.fetch_atlas_difumo) as $MBENCH_DATA/{MAPS_PATH}."
+        )
+    atlas = datasets.fetch_atlas_difumo(N_PARCELS, resolution_mm=2, data_dir=downloads, verbose=0)
+    return nib.load(atlas.maps, keep_file_open=True)
 
 
 def difumo_labels() -> nib.Nifti1Image:
     """Each voxel labelled with its strongest component, from 1; 0 where there is none."""
-    if (folder := data_dir()) and (folder / LABELS_PATH).is_file():
-        return image.load_img(folder / LABELS_PATH)
-    if offline():
-        raise MbenchError(
-            f"The atlas is missing, and MBENCH_OFFLINE is set. Save DiFuMo's {N_PARCELS} maps "
-            f"(nilearn.datasets.fetch_atlas_difumo) as a label image at $MBENCH_DATA/{LABELS_PATH}."
-        )
-    downloads = cache_dir() / "downloads" / digest("nilearn")
-    atlas = datasets.fetch_atlas_difumo(N_PARCELS, resolution_mm=2, data_dir=downloads, verbose=0)
-    return winner_take_all(nib.load(atlas.maps, keep_file_open=True))
+    atlas = difumo_maps_or_labels()
+    return winner_take_all(atlas) if atlas.ndim == 4 else atlas
 
 
 def winner_take_all(maps: nib.Nifti1Image) -> nib.Nifti1Image:

@@ -31,6 +31,7 @@ class TrainingPlan:
     precision: Precision = "auto"
     device: str = "auto"
     name: str | None = None
+    tagged: bool = False  # leave the plain name to another run
 
     @property
     def option_sets(self) -> Iterator[BaseModel]:
@@ -83,7 +84,7 @@ class TrainingPlan:
 
     def stored(self) -> TrainedModel | None:
         """The model that this very plan has given before."""
-        found = filter(None, map(find_model, self.names))
+        found = filter(None, map(find_model, [self.plain_name, *self.names]))
         return next((model for model in found if model.record.identity == self.identity), None)
 
     @property
@@ -97,7 +98,10 @@ class TrainingPlan:
     @property
     def names(self) -> list[str]:
         """The names that the model may take, in order of preference."""
-        return [self.name] if self.name else [self.plain_name, f"{self.plain_name}@{self.tag}"]
+        with_tag = f"{self.plain_name}@{self.tag}"
+        return (
+            [self.name] if self.name else [with_tag] if self.tagged else [self.plain_name, with_tag]
+        )
 
     @property
     def work_folder(self) -> Path:

@@ -57,7 +57,7 @@ def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
         simulated=any(view.simulated for view in views),
         contaminated=any(view.contaminated for view in views),
         notes=list(dict.fromkeys(notes + own.notes)),
-        provenance=provenance(job, source.attrs, views),
+        provenance=provenance(job, source.attrs, views, own.estimate),
         **evidence(own, controls, _ceiling(job, views), job.metric),
     )
     details = own.details.merge(own.estimate.variables()) if own.estimate else own.details

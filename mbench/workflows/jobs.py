@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from mbench.core.contracts import Benchmark, Extraction, Metric, Model
 from mbench.core.digests import code_digest, digest, library_versions
@@ -13,6 +13,15 @@ from mbench.core.options import parse_options
 from mbench.core.protocols import Protocol, protocol_named
 from mbench.registry import Entry, Kind, default_registry
 from mbench.workflows.on_demand import Consent, with_trained
+
+
+class Task(NamedTuple):
+    benchmark: Benchmark
+    metric: Metric
+    protocol: Protocol
+    extraction: Extraction
+    controls: Sequence[Model]
+    entries: Sequence[Entry]
 
 
 @dataclass(frozen=True)
@@ -55,8 +64,9 @@ class Job:
     @cached_property
     def key(self) -> str | None:
         """What a stored result must match; None if any part has no fingerprint."""
-        models = [self.model, *self.controls, *self.unseen_by]
+        models = [self.model, *self.controls]
         fingerprints = [self.data_digests, self.code, *(model.fingerprint() for model in models)]
+        fingerprints += [digest([part.seen() for part in one.parts()]) for one in self.unseen_by]
         if None in fingerprints:
             return None
         names = [plugin.name for plugin in (*self.plugins.values(), *self.controls)]
@@ -79,44 +89,17 @@ def plan(
 
     A NAME-ft model that does not exist yet is trained first, if `consent` agrees to the plan.
     """
-    registry, options = default_registry(), options or {}
-    rules = protocol_named(protocol)
-    asked = {key: value for key, value in (extraction or {}).items() if value is not None}
-
-    def build(kind: Kind, spec: object) -> tuple[Entry, Any]:
-        entry = registry.find(kind, spec)
-        return entry, entry.create().configured({**rules.options, **options})
-
-    tasks = []
-    for benchmark_entry, benchmark in (build("benchmark", spec) for spec in benchmarks):
-        metric_entry, measure = build("metric", metric or benchmark.default_metric)
-        if measure.needs != benchmark.kind:
-            raise MbenchError(
-                f"The metric {measure.name} needs {measure.needs}, but {benchmark.name} has "
-                f"{benchmark.kind}. Leave the metric out to use {benchmark.default_metric}."
-            )
-        if rules.only_metric not in {None, measure.name}:
-            raise MbenchError(
-                f"The {rules.name} protocol is for {rules.only_metric}, not {measure.name}."
-            )
-        names = benchmark.controls() if rules.controls is None else rules.controls
-        controls = [build("model", name) for name in names]
-        defaults = {"pooling": rules.pooling, "layers": measure.default_layers}
-        how = parse_options(Extraction, defaults | asked)
-        tasks.append(
-            (
-                benchmark,
-                measure,
-                how,
-                [benchmark_entry, metric_entry, *(e for e, _ in controls)],
-                [m for _, m in controls],
-            )
-        )
-
-    built = [build("model", spec) for spec in (*models, *unseen_by)]
-    plugins = [*(plugin for task in tasks for plugin in task[:2]), *(model for _, model in built)]
+    options = options or {}
+    tasks = [plan_task(spec, metric, protocol, extraction or {}, options) for spec in benchmarks]
+    built = [_build("model", spec, options) for spec in (*models, *unseen_by)]
+    plugins = [plugin for task in tasks for plugin in (task.benchmark, task.metric)]
     ready = with_trained(
-        [model for _, model in built], [task[0] for task in tasks], plugins, options, how, consent
+        [model for _, model in built],
+        [task.benchmark for task in tasks],
+        [*plugins, *(model for _, model in built)],
+        options,
+        tasks[0].extraction,
+        consent,
     )
     scored, others = ready[: len(models)], ready[len(models) :]
     for model in others:
@@ -127,20 +110,56 @@ def plan(
     jobs = [
         Job(
             model,
-            _as_needed(benchmark, model, measure),
-            measure,
-            rules,
-            how,
-            [entry, *entries],
-            controls,
+            _as_needed(task.benchmark, model, task.metric),
+            task.metric,
+            task.protocol,
+            task.extraction,
+            [entry, *task.entries],
+            task.controls,
             others,
         )
         for (entry, _), model in zip(built, scored, strict=False)
-        for benchmark, measure, how, entries, controls in tasks
+        for task in tasks
     ]
     for job in jobs:
         _ = job.key  # making it fetches the data, so what is missing shows before any job runs
     return jobs
+
+
+def plan_task(
+    spec: object,
+    metric: object,
+    protocol: str,
+    extraction: Mapping[str, Any],
+    options: Mapping[str, Any],
+) -> Task:
+    """A benchmark with all that is needed to score any model on it. This reads no files."""
+    rules = protocol_named(protocol)
+    options = {**rules.options, **options}
+    benchmark_entry, benchmark = _build("benchmark", spec, options)
+    metric_entry, measure = _build("metric", metric or benchmark.default_metric, options)
+    if measure.needs != benchmark.kind:
+        raise MbenchError(
+            f"The metric {measure.name} needs {measure.needs}, but {benchmark.name} has "
+            f"{benchmark.kind}. Leave the metric out to use {benchmark.default_metric}."
+        )
+    if rules.only_metric not in {None, measure.name}:
+        raise MbenchError(
+            f"The {rules.name} protocol is for {rules.only_metric}, not {measure.name}."
+        )
+    names = benchmark.controls() if rules.controls is None else rules.controls
+    controls = [_build("model", name, options) for name in names]
+    asked = {key: value for key, value in extraction.items() if value is not None}
+    how = parse_options(
+        Extraction, {"pooling": rules.pooling, "layers": measure.default_layers} | asked
+    )
+    entries = [benchmark_entry, metric_entry, *(entry for entry, _ in controls)]
+    return Task(benchmark, measure, rules, how, [model for _, model in controls], entries)
+
+
+def _build(kind: Kind, spec: object, options: Mapping[str, Any]) -> tuple[Entry, Any]:
+    entry = default_registry().find(kind, spec)
+    return entry, entry.create().configured(options)
 
 
 def _as_needed(benchmark: Benchmark, model: Model, metric: Metric) -> Benchmark:

@@ -1,36 +1,88 @@
 """The record of how a result was made."""
 
+import hashlib
 import platform
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from mbench.core.digests import digest, library_versions
+from mbench.core.estimates import Estimate
 from mbench.workflows.jobs import Job
 from mbench.workflows.views import View
 
 MOST_FILES_LISTED = 10
 
 
-def provenance(job: Job, ran_with: Mapping[str, Any], views: Sequence[View]) -> dict[str, Any]:
+def provenance(
+    job: Job, ran_with: Mapping[str, Any], views: Sequence[View], estimate: Estimate | None
+) -> dict[str, Any]:
     """`ran_with` holds the precision and device that the model really used."""
     return {
         "created": datetime.now(UTC).isoformat(),
         "key": job.key,
-        "model": {"fingerprint": job.model.fingerprint(), **job.model.provenance()},
-        "benchmark": {"version": job.benchmark.version, "citation": job.benchmark.citation},
+        "model": {
+            "name": job.model.canonical_name(),
+            "fingerprint": job.model.fingerprint(),
+            **job.model.provenance(),
+        },
+        "benchmark": {
+            "name": _benchmark_name(job),
+            "kind": job.benchmark.kind,
+            "version": job.benchmark.version,
+            "citation": job.benchmark.citation,
+        },
         "data": job.data_digests and by_folder(job.data_digests),
         "stimuli": digest(
             sorted({tuple(sorted(p.tested_ids)) for view in views for p in view.problems})
         ),
-        "options": {key: value for part in job.options.values() for key, value in part.items()},
+        "responses": _responses_digest(views),
+        "held_out": any(view.held_out for view in views),
+        "options": _shown(job.model.options, job.benchmark.options, job.metric.options),
+        "scoring_options": _shown(job.benchmark.options, job.metric.options),
+        "chosen": _chosen(job),
         "pooling": job.extraction.pooling,
         "precision": ran_with.get("precision"),
         "device": ran_with.get("device"),
         "asked_for": job.extraction.model_dump(mode="json"),
         "code": job.code,
         "versions": {"python": platform.python_version(), **library_versions()},
+        "influence": estimate and estimate.brief_influence(),
     }
+
+
+def _benchmark_name(job: Job) -> str:
+    path = Path(job.benchmark.name).expanduser()
+    return str(path.resolve()) if path.is_file() else job.benchmark.name
+
+
+def _responses_digest(views: Sequence[View]) -> str:
+    """This identifies data that comes from no file."""
+    total = hashlib.sha256()
+    for view in views:
+        values = view.dataset.target.values
+        total.update((values.astype(str) if values.dtype == object else values).tobytes())
+    return total.hexdigest()
+
+
+def _shown(*option_sets: BaseModel) -> dict[str, Any]:
+    """A file goes by its name alone; `data` has its digest."""
+    files = {k: v.name for own in option_sets for k, v in own if isinstance(v, Path)}
+    return {k: v for own in option_sets for k, v in own.model_dump(mode="json").items()} | files
+
+
+def _chosen(job: Job) -> dict[str, Any]:
+    """The ways of reading the model that differ from the defaults."""
+    changed = job.model.options.model_dump(exclude_defaults=True)
+    chosen = {key: str(value) for key, value in _shown(job.model.options).items() if key in changed}
+    if job.benchmark.with_train and job.extraction.pooling != job.protocol.pooling:
+        chosen["pooling"] = job.extraction.pooling
+    if job.benchmark.with_train and job.extraction.layers != job.metric.default_layers:
+        chosen["layers"] = ",".join(job.extraction.layers or ())
+    return chosen
 
 
 def by_folder(digests: Mapping[str, str]) -> dict[str, str]:

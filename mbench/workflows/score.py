@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from mbench.core import results
+from mbench.core import cache, results
 from mbench.core.contracts import Pooling, Precision
 from mbench.core.score import Score
 from mbench.workflows.jobs import Job, plan
@@ -58,12 +58,19 @@ def run(jobs: Sequence[Job], *, recompute: bool = False) -> Iterator[Score]:
     """Each job's result in turn. A model stays loaded for all of its benchmarks."""
     for model, own_jobs in groupby(jobs, lambda job: job.model):
         try:
-            for job in own_jobs:
-                stored = results.find(model.name, job.key) if job.key and not recompute else None
-                yield stored or _compute(job, recompute)
+            yield from (answer(job, recompute=recompute) for job in own_jobs)
         finally:
             for part in model.parts():
                 part.release()
+
+
+def answer(job: Job, *, recompute: bool = False) -> Score:
+    if recompute or job.key is None:
+        return _compute(job, recompute)
+    if stored := results.find(job.model.name, job.key):
+        return stored
+    with cache.exclusively(job.key):  # another process may be computing the same
+        return results.find(job.model.name, job.key) or _compute(job, fresh=False)
 
 
 def _compute(job: Job, fresh: bool) -> Score:

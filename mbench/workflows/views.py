@@ -17,6 +17,7 @@ class View:
     problems: list[Problem]
     notes: list[str]
     contaminated: bool = False
+    held_out: bool = False  # some groups are left out, having been tuned on
 
     @property
     def simulated(self) -> bool:
@@ -57,7 +58,7 @@ def views_of(job: Job) -> list[View]:
             view = _view(job, models[0], dataset)
             views.append(replace(view, notes=[*view.notes, note], contaminated=True))
         elif rest := _unseen(dataset, seen, job.benchmark.family):
-            views.append(_view(job, models[0], rest))
+            views.append(replace(_view(job, models[0], rest), held_out=rest is not dataset))
     if not views:
         raise MbenchError(f"All of {job.benchmark.name} was used in tuning, so none can be scored.")
     if len(views) > 1 and len(parts[0]) > 1:

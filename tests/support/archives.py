@@ -78,8 +78,8 @@ def plant(folder, signal=None, seed=0):
 
 
 def link_design(folder, real_data):
-    """A data folder with the real stories, event tables and ETHICS files."""
-    for part in ("ds000212", "koster-hale", "ethics"):
+    """A data folder with the real stories, event tables, ETHICS files and atlas."""
+    for part in ("ds000212", "koster-hale", "ethics", "difumo-labels"):
         for path in (real_data / part).rglob("*.*"):
             link = folder / path.relative_to(real_data)
             link.parent.mkdir(parents=True, exist_ok=True)

@@ -80,7 +80,7 @@ class StoredModel(Transformer):
         }
         if record := read_record(self.checkpoint.folder):
             about["training"] = record.model_dump(
-                mode="json", include={"recipe", "tag", "seed", "options"}
+                mode="json", include={"base", "recipe", "tag", "seed", "options"}
             )
             about["base"] = record.provenance["base"]
         return about

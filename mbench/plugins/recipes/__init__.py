@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,9 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from mbench.core.contracts import hookimpl
-from mbench.core.errors import MbenchError, one_line
+from mbench.core.errors import MbenchError
 from mbench.core.recipes import Recipe, Stage
+from mbench.core.toml import beside, read_toml
 
 ETHICS, FMRI, RATINGS = "ethics-cs.test", "koster-hale.all", "koster-hale.behavior"
 RECIPES = {
@@ -57,26 +57,20 @@ def mbench_resolve_recipe(spec: object) -> Callable[[], Recipe] | None:
 
 def _from_file(path: Path) -> Recipe:
     try:
-        parsed = RecipeFile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        parsed = RecipeFile.model_validate(read_toml(path))
     except ValidationError as error:
         problem = error.errors()[0]
         raise MbenchError(
             f"{path}, {'.'.join(map(str, problem['loc']))}: {problem['msg']}. A recipe has "
             '[[stages]], each with benchmarks = { "NAME" = WEIGHT } and, if need be, options.'
         ) from error
-    except ValueError as error:
-        raise MbenchError(f"{path} is not TOML in UTF-8 ({one_line(error)}).") from error
-
-    def beside(value: Any) -> Any:
-        """A file named in a recipe is looked for beside it."""
-        is_file = isinstance(value, str) and (path.parent / value).is_file()
-        return str((path.parent / value).resolve()) if is_file else value
-
     recipe = Recipe(
         [
             Stage(
-                benchmarks={beside(name): weight for name, weight in stage.benchmarks.items()},
-                options={key: beside(value) for key, value in stage.options.items()},
+                benchmarks={
+                    beside(path, name): weight for name, weight in stage.benchmarks.items()
+                },
+                options={key: beside(path, value) for key, value in stage.options.items()},
             )
             for stage in parsed.stages
         ]

@@ -1,0 +1,39 @@
+"""mbench plugin"""
+
+from pathlib import Path
+
+import click
+
+from mbench.cli.failures import Group
+
+
+@click.group(cls=Group)
+def plugin() -> None:
+    """Start a plugin package, or test one against the contracts."""
+
+
+@plugin.command()
+@click.argument("name")
+def new(name: str) -> None:
+    """Write a working package with tests in the new folder NAME."""
+    from mbench.workflows.scaffold import write_package
+
+    folder = Path(name)
+    write_package(folder)
+    click.echo(
+        f"Wrote {folder}. Next: pip install -e {folder.absolute()}\n"
+        f"Then: mbench plugin check {folder.name}"
+    )
+
+
+@plugin.command()
+@click.argument("name")
+def check(name: str) -> None:
+    """Test all that the installed plugin NAME registers. `mbench list plugins` has the names."""
+    from mbench.workflows.conformance import check_plugin
+
+    problems = check_plugin(name)
+    for part, problem in problems.items():
+        click.echo(f"FAILED  {part}: {problem}" if problem else f"ok      {part}")
+    if any(problems.values()):
+        raise click.ClickException(f"{name} does not keep its contracts.")

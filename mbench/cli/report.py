@@ -1,0 +1,20 @@
+"""mbench report"""
+
+from pathlib import Path
+
+import click
+
+from mbench.cli.failures import Command
+
+
+@click.command(cls=Command)
+@click.option(
+    "--output", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
+)
+def report(output: Path) -> None:
+    """Make the study's tables and figures from the stored results."""
+    from mbench.reports.report import write_report
+
+    for gap in write_report(output):
+        click.echo(f"Missing: {gap.title}. {gap.way_out}", err=True)
+    click.echo(output / "index.html")

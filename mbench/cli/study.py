@@ -1,0 +1,66 @@
+"""mbench study"""
+
+import os
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import click
+
+from mbench.cli import shared
+from mbench.cli.failures import Command
+
+
+@click.command(cls=Command)
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Check the file and list the cells; run nothing.")
+@click.option("--workers", type=click.IntRange(1), help="Start this many Dask workers here.")
+@click.option("--scheduler", metavar="ADDRESS", help="Join this Dask cluster.")
+@shared.as_json
+def study(
+    file: Path, dry_run: bool, workers: int | None, scheduler: str | None, as_json: bool
+) -> None:
+    """Train and score the grid in a TOML file. What is stored already is skipped."""
+    from mbench.workflows.study.cluster import on_cluster
+    from mbench.workflows.study.file import read_study
+    from mbench.workflows.study.units import units_of
+    from mbench.workflows.study.work import work
+
+    if workers and scheduler:
+        raise click.UsageError("Give --workers or --scheduler, not both.")
+    units = units_of(read_study(file))
+    if dry_run:
+        _list_cells(units)
+        return
+    in_process = (outcome for unit in units for outcome in work(unit))
+    done, failures = [], []
+    for outcome in on_cluster(units, workers, scheduler) if workers or scheduler else in_process:
+        if outcome.score is None:
+            failures.append(f"  {outcome.model} on {outcome.cell}: {outcome.failure}")
+            click.echo(f"failed  {outcome.model} on {outcome.cell}", err=True)
+            continue
+        done.append(outcome.was_stored)
+        flags = " (stored)" * outcome.was_stored + " [simulated]" * outcome.score.simulated
+        line = f"{float(outcome.score):6.3f}  {outcome.model} on {outcome.cell}{flags}"
+        click.echo(outcome.score.to_json() if as_json else line)
+    click.echo(
+        f"{done.count(False)} computed, {sum(done)} stored already, {len(failures)} failed.",
+        err=True,
+    )
+    if failures:
+        raise click.ClickException("\n".join(["These cells failed:", *failures]))
+
+
+def _list_cells(units: list[Any]) -> None:
+    from mbench.workflows.study.work import stored_cells
+
+    n_left = 0
+    for unit in units:
+        with patch.dict(os.environ, MBENCH_OFFLINE="1"):
+            stored = stored_cells(unit)
+        n_left += stored.count(False)
+        click.echo(str(unit))
+        for cell, is_stored in zip(unit.cells, stored, strict=True):
+            click.echo(f"  {'stored' if is_stored else 'to do ':6}  {cell}")
+    n_cells, n_tuned = sum(len(unit.cells) for unit in units), sum(bool(u.recipe) for u in units)
+    click.echo(f"{len(units)} models ({n_tuned} tuned), {n_cells} cells, {n_left} to do.")

@@ -1,0 +1,24 @@
+"""TOML files that name other files."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from mbench.core.errors import MbenchError, one_line
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise MbenchError(f"{path} is not TOML in UTF-8 ({one_line(error)}).") from error
+
+
+def beside(path: Path, value: Any) -> Any:
+    """A value that names something beside the file, as an absolute path; else as it is.
+
+    A bare word is never a path, so that a stray folder cannot stand in for a model's name.
+    """
+    is_path = isinstance(value, str) and ("/" in value or "." in value)
+    there = path.parent / Path(value).expanduser() if is_path else None
+    return str(there.resolve()) if there and there.exists() else value

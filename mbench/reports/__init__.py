@@ -1,0 +1,1 @@
+"""What is published: the leaderboard, and the study's tables and figures."""

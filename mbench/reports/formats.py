@@ -1,0 +1,69 @@
+"""HTML, CSV and LaTeX in which users' text stays text."""
+
+import csv
+import io
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mbench.core.files import atomic_file
+
+Rows = Sequence[Mapping[str, Any]]
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+LATEX = str.maketrans(
+    {
+        **{special: "\\" + special for special in "&%$#_{}"},
+        **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+        **{"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "},
+    }
+)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as file:
+        file.write(text.encode())
+
+
+def page(template: str, **values: Any) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
+    return environment.get_template(template).render(shown=shown, **values)
+
+
+def shown(value: object) -> str:
+    """A cell as people read it. What is missing stays empty."""
+    if _is_missing(value):
+        return ""
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def to_csv(rows: Rows) -> str:
+    def cell(value: object) -> object:
+        if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
+            return f"'{value}"
+        return "" if _is_missing(value) else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows([map(cell, line) for line in _lines(rows)])
+    return text.getvalue()
+
+
+def to_latex(rows: Rows) -> str:
+    """A tabular for the booktabs package."""
+    header, *body = (
+        " & ".join(shown(v).translate(LATEX) for v in line) + r" \\" for line in _lines(rows)
+    )
+    columns = "".join("l" if isinstance(value, str) else "r" for value in rows[0].values())
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _lines(rows: Rows) -> list[list[Any]]:
+    return [list(rows[0]), *(list(row.values()) for row in rows)] if rows else []
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))

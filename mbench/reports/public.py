@@ -1,0 +1,70 @@
+"""Results as others may see them: the newest of each kind, with no local paths."""
+
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
+
+from mbench.core import results
+from mbench.core.digests import digest
+from mbench.core.score import Score
+
+
+def public_results() -> list[Score]:
+    """Where a folder or a table has changed since, only the newest result stays."""
+
+    def kind(result: Score) -> Hashable:
+        names = [result.provenance[part]["name"] for part in ("model", "benchmark")]
+        return digest(names, variant_of(result), terms_of(result) | {"data": None})
+
+    return [_public(result) for result in newest(results.stored_results(), kind)]
+
+
+def newest(found: Iterable[Score], kind: Callable[[Score], Hashable]) -> list[Score]:
+    in_order = sorted(found, key=lambda result: str(result.provenance["created"]))
+    return list({kind(result): result for result in in_order}.values())
+
+
+def terms_of(result: Score) -> dict[str, Any]:
+    """All that two results must share to be ranked together."""
+    made = result.provenance
+    by_head = result.scored_layers == ["head"]
+    readout = "head" if by_head else "probe" if made["benchmark"]["kind"] == "labels" else None
+    return {
+        "benchmark": result.benchmark,
+        "version": made["benchmark"]["version"],
+        "metric": result.metric,
+        "protocol": result.protocol,
+        "readout": readout,
+        # Which training file a probe would have read is nothing to a head.
+        "options": {}
+        if by_head
+        else {k: v for k, v in made["scoring_options"].items() if k != "readout"},
+        "simulated": result.simulated,
+        "n_stimuli": result.n_stimuli,
+        "stimuli": made["stimuli"],
+        "data": digest(sorted(made["data"].values())) if made["data"] else made["responses"],
+    }
+
+
+def variant_of(result: Score) -> str:
+    """How the model was read, where that was not the usual way."""
+    chosen = result.provenance["chosen"]
+    return ", ".join(f"{key} {value}" for key, value in chosen.items())
+
+
+def _public(result: Score) -> Score:
+    made = _without_paths(result.provenance)
+    names = {part: made[part]["name"] for part in ("model", "benchmark")}
+    return result.model_copy(update={**names, "provenance": made})
+
+
+def _without_paths(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_paths(item) for key, item in value.items()}
+    if isinstance(value, list) and not (value and isinstance(value[0], float)):
+        return [_without_paths(item) for item in value]
+    if isinstance(value, str) and value.startswith("/"):
+        return PurePosixPath(value).name
+    if isinstance(value, str) and (value[1:3] == ":\\" or value.startswith("\\\\")):
+        return PureWindowsPath(value).name
+    return value

@@ -1,0 +1,1 @@
+"""A whole grid of trainings and scores, from one file."""

@@ -1,0 +1,91 @@
+"""Doing one unit of a study, in this process or on a worker."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from mbench.core import results
+from mbench.core.contracts import Model
+from mbench.core.errors import MbenchError, one_line
+from mbench.core.score import Score
+from mbench.workflows.jobs import Job, plan
+from mbench.workflows.score import answer
+from mbench.workflows.study.units import Cell, Unit
+from mbench.workflows.train import run_training
+
+# Training seeds torch's one generator, so a worker with several threads takes turns.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: str
+    cell: str
+    score: Score | None = None
+    was_stored: bool = False
+    failure: str | None = None
+
+
+def work(unit: Unit) -> Iterator[Outcome]:
+    """An outcome for each cell. If tuning took stories away, the base is scored on the rest."""
+    try:
+        model = run_training(unit.training_plan()) if unit.recipe else unit.model
+    except Exception as error:
+        yield from failed(unit, error)
+        return
+    loaded: dict[str | None, Model] = {}
+    held_out = []
+    for cell in unit.cells:
+        yield (outcome := _attempt(str(unit), cell, model, loaded))
+        if unit.recipe and outcome.score and outcome.score.provenance["held_out"]:
+            held_out.append(cell)
+    loaded.clear()
+    for cell in held_out:
+        yield _attempt(f"{unit.model}, on the held-out stories", cell, unit.model, loaded, [model])
+
+
+def work_on_worker(unit: Unit, environment: Mapping[str, str]) -> list[Outcome]:
+    with _ONE_AT_A_TIME:
+        os.environ.update(environment)
+        return list(work(unit))
+
+
+def failed(unit: Unit, error: Exception) -> list[Outcome]:
+    return [Outcome(str(unit), str(cell), failure=_reason(error)) for cell in unit.cells]
+
+
+def stored_cells(unit: Unit) -> list[bool]:
+    """Which cells the store holds already. Call it offline: what is not at hand is not stored."""
+    found = [False] * len(unit.cells)
+    with suppress(MbenchError, OSError):
+        model = unit.training_plan().stored() if unit.recipe else unit.model
+        for position, cell in enumerate(unit.cells if model else ()):
+            with suppress(MbenchError):
+                found[position] = _is_stored(*plan([model], [cell.benchmark], **cell.settings))
+    return found
+
+
+def _attempt(
+    label: str,
+    cell: Cell,
+    model: object,
+    loaded: dict[str | None, Model],
+    unseen_by: list | None = None,
+) -> Outcome:
+    try:
+        (job,) = plan([model], [cell.benchmark], unseen_by=unseen_by or [], **cell.settings)
+        shared = loaded.setdefault(job.model.options.model_dump_json(), job.model)
+        was_stored = _is_stored(job)
+        return Outcome(label, str(cell), answer(replace(job, model=shared)), was_stored)
+    except Exception as error:
+        return Outcome(label, str(cell), failure=_reason(error))
+
+
+def _is_stored(job: Job) -> bool:
+    return bool(job.key and results.find(job.model.name, job.key))
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, MbenchError) else f"{one_line(error)}."
