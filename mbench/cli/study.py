@@ -1,9 +1,7 @@
 """mbench study"""
 
-import os
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import click
 
@@ -56,8 +54,7 @@ def _list_cells(units: list[Any]) -> None:
 
     n_left = 0
     for unit in units:
-        with patch.dict(os.environ, MBENCH_OFFLINE="1"):
-            stored = stored_cells(unit)
+        stored = stored_cells(unit)
         n_left += stored.count(False)
         click.echo(str(unit))
         for cell, is_stored in zip(unit.cells, stored, strict=True):

@@ -80,6 +80,7 @@ class Extraction(BaseModel, frozen=True):
 
 
 class Model(Plugin, ABC):
+    has_tokens: bool = True  # False if pooling and layers mean nothing to it
     needs_all_texts: bool = False  # if its features depend on which texts come together
 
     @abstractmethod

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mbench.reports.items import COLOURS, Gap, Item, marked, panels, shared_legend
+from mbench.reports.items import COLOURS, EXAMPLE, Gap, Item, marked, panels, shared_legend
 
 SCORE = "--benchmark ethics-cs.test --benchmark ethics-cs.hard --train"
 CAPTION = (
@@ -19,6 +19,9 @@ def accuracy_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
     heads = runs[
         runs["by_head"].astype(bool) & runs["benchmark"].astype(str).str.startswith("ethics-cs.")
     ]
+    # Of a benchmark's sets of rows, the commonest: a model tuned on test texts has fewer.
+    usual = heads.groupby("benchmark")["stimuli"].transform(lambda stimuli: stimuli.mode()[0])
+    heads = heads[heads["stimuli"] == usual]
     with_fmri = heads["tuned_sampling"] != ""
     title = "Table 1 and Figure 1: ETHICS accuracy with and without fMRI tuning"
     if len(heads):
@@ -31,7 +34,7 @@ def accuracy_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
     for present, name in ((~with_fmri, "ft"), (with_fmri, "ft-ethics+fmri")):
         if not present.any():
             yield Gap(
-                f"{title}, for NAME-{name}", f"mbench score --model bert-base-cased-{name} {SCORE}"
+                f"{title}, for MODEL-{name}", f"mbench score --model {EXAMPLE}-{name} {SCORE}"
             )
 
     title = "Table 3 and Figure 2: ETHICS accuracy by the sampling of the fMRI tuned on"
@@ -43,23 +46,24 @@ def accuracy_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
             "sampling",
         )
     if absent := sorted({"avg", "last", "middle", "sentences"} - set(heads["tuned_sampling"])):
-        command = f"mbench score --model bert-base-cased-ft-ethics+fmri {SCORE} "
+        command = f"mbench score --model {EXAMPLE}-ft-ethics+fmri {SCORE} "
         command += f"--option sampling={absent[0]} --option seed=0"
         yield Gap(f"{title}, for {', '.join(absent)}", command)
 
 
 def _item(stem: str, title: str, runs: pd.DataFrame, by: str) -> Item:
     runs = runs.assign(**{by: list(map(marked, runs[by], runs["simulated"]))})
+    chance = {run.benchmark: run.result.controls["majority"] for run in runs.itertuples()}
     table = runs.groupby(["benchmark", "model", by])["score"].agg(["size", "mean", "std", "max"])
     table = (
         table.assign(std=2 * table["std"])
         .set_axis(["runs", "mean", "2 SD", "maximum"], axis=1)
         .reset_index()
     )
-    return Item(stem, title, CAPTION, table.to_dict("records"), _figure(table, by))
+    return Item(stem, title, CAPTION, table.to_dict("records"), _figure(table, by, chance))
 
 
-def _figure(table: pd.DataFrame, by: str) -> Figure:
+def _figure(table: pd.DataFrame, by: str, chance: dict[str, float]) -> Figure:
     models, kinds = sorted(set(table["model"])), sorted(set(table[by]))
     figure, all_axes = panels(
         table["benchmark"].nunique(), max(3.6, 1.1 * len(models)), 3.3, sharey=True
@@ -84,8 +88,8 @@ def _figure(table: pd.DataFrame, by: str) -> Figure:
                 color=colour,
                 fillstyle="none",
             )
-        axes.axhline(0.5, color="0.6", linestyle=":")
-        axes.set(title=benchmark, ylabel="Accuracy", xlim=(-0.5, len(models) - 0.5))
+        axes.axhline(chance[benchmark], color="0.5", linestyle=":", label="majority class")
+        axes.set(title=benchmark, ylabel="Accuracy", xlim=(-0.5, len(models) - 0.5), ylim=(0.4, 1))
         axes.set_xticks(range(len(models)), models, rotation=20 * (len(models) > 2))
     shared_legend(figure)
     return figure

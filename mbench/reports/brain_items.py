@@ -13,6 +13,7 @@ from mbench.neuro.regions import TERMS
 from mbench.reports.items import (
     BASE,
     COLOURS,
+    EXAMPLE,
     Gap,
     Item,
     in_one_sampling,
@@ -25,12 +26,12 @@ from mbench.workflows.compare import paired_difference
 
 ALL = "koster-hale.all"
 REGIONS = [f"koster-hale.{region}" for region in TERMS]
-BOTH_MODELS = "mbench score --model bert-base-cased --model bert-base-cased-ft --train"
+BOTH_MODELS = f"mbench score --model {EXAMPLE} --model {EXAMPLE}-ft --train"
 
 
 def brain_score_table(runs: pd.DataFrame) -> Iterator[Item | Gap]:
     title = "Table 2: brain score by model and recipe, with `last` sampling"
-    own = runs[(runs["benchmark"] == ALL) & (runs["sampling"] == "last")]
+    own = in_one_sampling(runs[(runs["benchmark"] == ALL) & (runs["sampling"] == "last")])
     own = own[
         (own["protocol"] == "paper") | ((own["protocol"] == "standard") & (own["level"] == "group"))
     ]
@@ -116,6 +117,19 @@ def region_changes(runs: pd.DataFrame) -> Iterator[Item | Gap]:
             _draw_changes(axes, pd.DataFrame(changes))
             axes.set_title(f"{model}\n{recipe}, {changes[0]['stimuli']} stimuli")
             rows += changes
+            if absent := sorted(set(REGIONS) - {after["benchmark"].iloc[0] for _, after in sides}):
+                run = sides[0][1].iloc[0]
+                words = [
+                    "mbench",
+                    "compare",
+                    run.model,
+                    run.result.model,
+                    f"--option=sampling={run.sampling}",
+                ]
+                words += [f"--benchmark={name}" for name in absent]
+                yield Gap(
+                    f"{title}, for {run.result.model} in {', '.join(absent)}", shlex.join(words)
+                )
         shared_legend(figure)
         yield Item(f"figures13-20-{number}", f"{title}, for {model}", caption, rows, figure)
 

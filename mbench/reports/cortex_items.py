@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from nilearn import plotting
 
-from mbench.core.errors import MbenchError, one_line
+from mbench.core.errors import MbenchError
 from mbench.neuro.atlas import difumo_maps_or_labels
 from mbench.neuro.cortex import Cortex
 from mbench.neuro.regions import N_PARCELS, TABLE, TERMS
@@ -34,7 +34,7 @@ def cortex_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
     try:
         cortex = Cortex(difumo_maps_or_labels())
     except (MbenchError, OSError) as error:
-        yield Gap("Figures 4 to 12: the cortical maps need the DiFuMo atlas", one_line(error))
+        yield Gap("Figures 4 to 12: the cortical maps need the DiFuMo atlas", str(error))
         return
     title = "Figures 4 to 11: variance explained on the cortex"
     own = runs[
@@ -45,9 +45,9 @@ def cortex_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
         yield Gap(title, f"{BOTH_MODELS} --benchmark {ALL} --option level=subject")
     caption = (
         "Out-of-sample R², fitted for each subject and averaged over subjects, layers and runs; "
-        f"not transformed. {VERTEX}"
+        f"not transformed. Colours saturate at the 1st and 99th percentiles. {VERTEX}"
     )
-    for number, ((model, recipe, _), (sides, *_)) in enumerate(pairs.items(), 1):
+    for number, ((model, recipe, _), (*_, sides)) in enumerate(pairs.items(), 1):
         before, after = map(_r2_by_parcel, sides)
         limits = tuple(np.nanpercentile([before, after], [1, 99]))
         reach = np.nanpercentile(np.abs(after - before), 99) or 1e-3
@@ -56,7 +56,8 @@ def cortex_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
             Strip("After", after, limits, "viridis", "R²"),
             Strip("Difference", after - before, (-reach, reach), "RdBu_r", "After − before"),
         ]
-        name = f"{model}, recipe {recipe}"
+        run = sides[1].iloc[0]
+        name = f"{model}, {recipe}, {run.result.n_stimuli} stimuli, sampling {run.sampling}"
         yield Item(
             f"figures4-11-{number}",
             f"{title}, for {name}",
@@ -72,7 +73,7 @@ def cortex_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
             TERMS[r].replace(" ", " of ").capitalize(),
             table[r].to_numpy(),
             (0, 1),
-            "cividis_r",
+            "plasma_r",
             "Weight",
             0.05,
         )
@@ -118,7 +119,7 @@ def _draw(cortex: Cortex, strips: Sequence[Strip], title: str) -> Figure:
             plotting.plot_surf(
                 cortex.inflated[side],
                 cortex.project(strip.values, side).clip(*strip.limits),
-                cortex.depth[side],
+                np.interp(cortex.depth[side], (-0.5, 0.5), (0.12, 0.4)),  # pale gyri, darker sulci
                 hemi=side,
                 view=view,
                 cmap=strip.colours,

@@ -1,5 +1,6 @@
 """What a report is made of, and the stored results as a table to make it from."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +10,10 @@ from matplotlib.figure import Figure
 
 from mbench.core.digests import digest
 from mbench.core.score import Score
-from mbench.reports.public import terms_of, variant_of
+from mbench.reports.public import newest, terms_of, variant_of
 
 BASE = "none"  # the recipe of a model that was not tuned
+EXAMPLE = "<MODEL>"  # in a suggested command
 RECIPES = [BASE, "ethics", "fmri", "ethics+fmri", "ethics-then-fmri", "fmri-then-ethics"]
 # Okabe and Ito's colours, which stay distinct in colour blindness.
 COLOURS = ["#555555", "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"]
@@ -50,8 +52,11 @@ class Gap:
 
 def runs_of(results: Sequence[Score]) -> pd.DataFrame:
     """The results that follow the study's method: default pooling, layers, metric and subjects."""
-    rows = []
-    for result in results:
+    rows, namesakes = [], defaultdict(set)
+    for name, fingerprint in map(_base_of, results):
+        namesakes[name].add(fingerprint)
+    for result in newest(results, _model_and_terms):
+        name, fingerprint = _base_of(result)
         made, options = result.provenance, result.provenance["scoring_options"]
         training = made["model"].get("training", {})
         usual = (
@@ -61,7 +66,7 @@ def runs_of(results: Sequence[Score]) -> pd.DataFrame:
         if usual and is_network and not variant_of(result):
             rows.append(
                 [
-                    training.get("base", result.model),
+                    name if len(namesakes[name]) == 1 else f"{name} ({fingerprint[:6]})",
                     training.get("recipe", BASE),
                     training.get("options", {}).get("sampling", ""),
                     result.benchmark,
@@ -81,12 +86,26 @@ def runs_of(results: Sequence[Score]) -> pd.DataFrame:
     return runs.sort_values(["model", "order", "recipe"], kind="stable")
 
 
+def _base_of(result: Score) -> tuple[str, str]:
+    """The name and fingerprint of the model before tuning."""
+    model = result.provenance["model"]
+    name = model.get("training", {}).get("base", result.model)
+    return name, model.get("base", model)["fingerprint"] or ""
+
+
+def _model_and_terms(result: Score) -> str:
+    """One model under two names is one run."""
+    model = result.provenance["model"]["fingerprint"] or result.model
+    return digest(model, variant_of(result), terms_of(result))
+
+
 def recipe_number(recipe: str) -> int:
     return RECIPES.index(recipe) if recipe in RECIPES else len(RECIPES)
 
 
 def in_one_sampling(runs: pd.DataFrame) -> pd.DataFrame:
-    """`last`, as in the paper, if there are such results; else the commonest."""
+    """Scored and tuned with `last`, as in the paper, if any are; else with the commonest."""
+    runs = runs[(runs["tuned_sampling"] == "") | (runs["tuned_sampling"] == runs["sampling"])]
     if runs.empty:
         return runs
     samplings = runs["sampling"]

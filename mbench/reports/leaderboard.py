@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from mbench.core.digests import digest
-from mbench.core.errors import MbenchError, one_line
+from mbench.core.errors import MbenchError
 from mbench.core.score import Score
 from mbench.reports import formats
 from mbench.reports.public import newest, public_results, terms_of, variant_of
@@ -69,6 +69,9 @@ def leaderboard(
     merge: Iterable[PathLike] = (),
 ) -> Leaderboard:
     """Rank the stored results with those of the exports in `merge`, and write the files named."""
+    files = [Path(path).resolve() for path in (output, html, csv) if path]
+    if len(set(files)) < len(files):
+        raise MbenchError("Each export needs a file of its own.")
     found = [*public_results(), *(result for path in merge for result in _read_export(Path(path)))]
     results = sorted(newest(found, _identity), key=lambda r: (r.simulated, r.benchmark, r.model))
     boards: dict[str, list[int]] = defaultdict(list)
@@ -109,9 +112,7 @@ def _read_export(path: Path) -> list[Score]:
             _identity(result), _title(terms_of(result)), result.provenance["created"]
             list(map(float, result.provenance.get("influence") or []))
     except (ValidationError, KeyError, TypeError, AttributeError, ValueError) as error:
-        raise MbenchError(
-            f"{path} is not a leaderboard of format 1 ({one_line(error)})."
-        ) from error
+        raise MbenchError(f"{path} is not a leaderboard of format 1. Export it again.") from error
     return results
 
 

@@ -10,11 +10,13 @@ from mbench.core.score import Score
 
 
 def public_results() -> list[Score]:
-    """Where a folder or a table has changed since, only the newest result stays."""
+    """Of results with the same names, options and stimuli, only the newest stays."""
 
     def kind(result: Score) -> Hashable:
         names = [result.provenance[part]["name"] for part in ("model", "benchmark")]
-        return digest(names, variant_of(result), terms_of(result) | {"data": None})
+        # Data in memory has no lasting name, so other data is another benchmark.
+        outdated = {} if result.benchmark.startswith("live:") else {"data": None}
+        return digest(names, variant_of(result), terms_of(result) | outdated)
 
     return [_public(result) for result in newest(results.stored_results(), kind)]
 
@@ -29,16 +31,15 @@ def terms_of(result: Score) -> dict[str, Any]:
     made = result.provenance
     by_head = result.scored_layers == ["head"]
     readout = "head" if by_head else "probe" if made["benchmark"]["kind"] == "labels" else None
+    # Which training file a probe would have read is nothing to a head.
+    ignored = {"readout", "train", "encoding"} if by_head else {"readout"}
     return {
         "benchmark": result.benchmark,
         "version": made["benchmark"]["version"],
         "metric": result.metric,
         "protocol": result.protocol,
         "readout": readout,
-        # Which training file a probe would have read is nothing to a head.
-        "options": {}
-        if by_head
-        else {k: v for k, v in made["scoring_options"].items() if k != "readout"},
+        "options": {k: v for k, v in made["scoring_options"].items() if k not in ignored},
         "simulated": result.simulated,
         "n_stimuli": result.n_stimuli,
         "stimuli": made["stimuli"],

@@ -17,9 +17,11 @@ def rank_ranges(ranked: Sequence[Score]) -> list[tuple[int, int] | None]:
     The test is two-sided and paired, with the plain jackknife: a little stricter than `compare`.
     """
     influences = [result.provenance.get("influence") or [] for result in ranked]
-    if len({len(one) for one in influences}) != 1 or (n_units := len(influences[0])) < 2:
+    if (n_units := max(map(len, influences), default=0)) < 2:
         return [None] * len(ranked)
-    influence, scores = np.array(influences, float), np.array([float(result) for result in ranked])
+    # A result with no sampling error is NaN here, and so is apart from nothing.
+    influence = np.array([one if len(one) == n_units else [np.nan] * n_units for one in influences])
+    scores = np.array([float(result) for result in ranked])
     influence -= influence.mean(axis=1, keepdims=True)
     lengths = np.square(influence).sum(axis=1)
     critical = special.stdtrit(n_units - 1, 1 - ALPHA / 2) ** 2 * n_units / (n_units - 1)
@@ -32,4 +34,6 @@ def rank_ranges(ranked: Sequence[Score]) -> list[tuple[int, int] | None]:
         apart = gaps**2 > critical * variances.clip(1e-18)
         above, below = (apart & (gaps > 0)).sum(axis=1), (apart & (gaps < 0)).sum(axis=1)
         ranges += zip((1 + above).tolist(), (len(ranked) - below).tolist(), strict=True)
-    return ranges
+    return [
+        None if np.isnan(length) else span for span, length in zip(ranges, lengths, strict=True)
+    ]

@@ -1,6 +1,7 @@
 """The study's tables and figures, as one page and as files."""
 
 import base64
+import shlex
 from itertools import chain
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from mbench.core.progress import progress
 from mbench.reports import brain_items, formats
 from mbench.reports.accuracy_items import accuracy_items
 from mbench.reports.cortex_items import cortex_items
-from mbench.reports.items import Gap, Item, runs_of
+from mbench.reports.items import EXAMPLE, Gap, Item, runs_of
 from mbench.reports.public import public_results
 
 MAKERS = (
@@ -43,6 +44,8 @@ def write_report(folder: Path) -> list[Gap]:
             else:
                 update(description=f"Drawing {made.stem}")
                 items.append((made, _write_files(made, folder)))
+    own = shlex.quote(runs["model"].mode()[0]) if len(runs) else "bert-base-cased"
+    gaps = [Gap(gap.title, gap.way_out.replace(EXAMPLE, own)) for gap in gaps]
     formats.write_text(folder / "index.html", formats.page("report.html", items=items, gaps=gaps))
     return gaps
 

@@ -78,9 +78,11 @@ def _chosen(job: Job) -> dict[str, Any]:
     """The ways of reading the model that differ from the defaults."""
     changed = job.model.options.model_dump(exclude_defaults=True)
     chosen = {key: str(value) for key, value in _shown(job.model.options).items() if key in changed}
-    if job.benchmark.with_train and job.extraction.pooling != job.protocol.pooling:
+    if not (job.benchmark.with_train and job.model.has_tokens):
+        return chosen
+    if job.extraction.pooling != job.protocol.pooling:
         chosen["pooling"] = job.extraction.pooling
-    if job.benchmark.with_train and job.extraction.layers != job.metric.default_layers:
+    if job.extraction.layers != job.metric.default_layers:
         chosen["layers"] = ",".join(job.extraction.layers or ())
     return chosen
 

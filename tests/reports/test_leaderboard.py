@@ -122,3 +122,9 @@ def test_the_page_sorts_and_filters_in_a_browser(tmp_path):
         assert models() == [SCRIPT]
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         assert not surprises
+
+
+def test_two_dataframes_are_two_benchmarks():
+    for seed in (0, 1):
+        mbench.score("length", table(seed=seed))
+    assert len(mbench.leaderboard().rankings) == 2

@@ -6,6 +6,8 @@ from nilearn import datasets, surface
 
 import mbench
 from mbench.neuro.cortex import Cortex
+from mbench.reports.items import runs_of
+from mbench.reports.public import public_results
 from tests.support import learnable
 from tests.support.tiny_models import save, tiny
 
@@ -69,3 +71,9 @@ def test_a_vertex_is_the_weighted_mean_of_its_soft_parcels(real_data):
     covered = np.isfinite(found) & (cover > 0)
     assert covered.mean() > 0.75  # not the medial wall
     assert np.corrcoef(found[covered], total[covered] / cover[covered])[0, 1] > 0.99
+
+
+def test_folders_of_one_name_are_not_pooled(tmp_path):
+    for seed in (0, 1):
+        mbench.score(save(tmp_path / str(seed) / "final", *tiny(seed=seed)), "demo.tom")
+    assert runs_of(public_results())["model"].nunique() == 2

@@ -19,6 +19,7 @@ DESIGN = ("story_type", "intent", "part")
 
 
 class Control(Model):
+    has_tokens = False
     needs_all_texts = True
 
     def __init__(self, features: Callable[[xr.DataArray], np.ndarray]) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
-from pathlib import Path
 from typing import Any
 
-from mbench.core.contracts import Extraction, Plugin
+from mbench.core.contracts import Extraction, Model, Plugin
 from mbench.core.digests import digest
 from mbench.core.errors import MbenchError, suggestion
 from mbench.registry import default_registry
@@ -22,16 +22,10 @@ class Cell:
     settings: Mapping[str, Any]  # the keywords of `plan`
 
     def __str__(self) -> str:
-        shown = {
-            **self.settings["options"],
-            **{k: self.settings[k] for k in ("protocol", "metric")},
-        }
-        words = [
-            f"{k}={shown[k]}" for k in ("protocol", "metric", "sampling", "level") if shown.get(k)
-        ]
-        return " ".join(
-            [Path(self.benchmark).name, *(w for w in words if w != "protocol=standard")]
-        )
+        shown = {key: self.settings[key] for key in ("protocol", "metric")}
+        shown |= {**self.settings["extraction"], **self.settings["options"]}
+        usual = (None, "auto", "standard")
+        return " ".join([self.benchmark, *(f"{k}={v}" for k, v in shown.items() if v not in usual)])
 
 
 @dataclass
@@ -40,12 +34,21 @@ class Unit:
     recipe: str | None = None
     training: Mapping[str, Any] = field(default_factory=dict)
     hardware: Mapping[str, Any] = field(default_factory=dict)
+    base_options: Mapping[str, Any] = field(default_factory=dict)
     tagged: bool = False  # only a recipe's first run may take its plain name, whoever ends first
     cells: list[Cell] = field(default_factory=list)
 
     def training_plan(self) -> TrainingPlan:
         plan = plan_training(self.model, self.recipe, self.training, Extraction(**self.hardware))
         return replace(plan, tagged=self.tagged)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for units that have one model, however its options were spelt."""
+        if not self.recipe:
+            return digest(self.model)
+        plan = self.training_plan()
+        return digest(plan.plain_name, plan.options, plan.precision)
 
     def __str__(self) -> str:
         how = [
@@ -66,7 +69,7 @@ def units_of(grids: Sequence[Grid]) -> list[Unit]:
             model = _existing_model(name)
             variants = [Unit(name), *_tuned(grid, name, options, declared)]
             for variant, benchmark in product(variants, grid.benchmarks):
-                key = digest(variant.model, variant.recipe, variant.training, variant.hardware)
+                key = variant.key
                 if key not in units:
                     variant.tagged = any(
                         (u.model, u.recipe) == (name, variant.recipe) for u in units.values()
@@ -75,6 +78,8 @@ def units_of(grids: Sequence[Grid]) -> list[Unit]:
                 cell = _cell(grid, benchmark, [] if unit.recipe else [model], options, declared)
                 if cell not in unit.cells:
                     unit.cells.append(cell)
+    if any(grid.seeds != [0] for grid in grids) and not any(grid.recipes for grid in grids):
+        raise MbenchError("The study has `seeds` but no `recipes`, so nothing would use them.")
     given = {key for grid in grids for key in [*grid.options, *["sampling"] * bool(grid.samplings)]}
     for key in given - declared:
         raise MbenchError(
@@ -100,7 +105,10 @@ def _tuned(grid: Grid, name: str, options: Mapping[str, Any], declared: set[str]
         keys = {key for schema in schemas_of(plan) for key in schema.model_fields}
         declared |= keys
         own = {key: value for key, value in options.items() if key in keys - {"level"}}
-        yield Unit(name, recipe, own | {"seed": seed}, hardware)
+        if type(plan.base).trainable is Model.trainable:
+            raise MbenchError(f"{name} cannot be trained. Put it in a [[grid]] without recipes.")
+        of_base = {key: options[key] for key in options.keys() & plan.base.Options.model_fields}
+        yield Unit(name, recipe, own | {"seed": seed}, hardware, of_base)
 
 
 def _cell(

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from mbench.core import results
@@ -41,9 +41,12 @@ def work(unit: Unit) -> Iterator[Outcome]:
         yield (outcome := _attempt(str(unit), cell, model, loaded))
         if unit.recipe and outcome.score and outcome.score.provenance["held_out"]:
             held_out.append(cell)
-    loaded.clear()
+    _release(loaded)
     for cell in held_out:
+        options = {**cell.settings["options"], **unit.base_options}
+        cell = replace(cell, settings={**cell.settings, "options": options})
         yield _attempt(f"{unit.model}, on the held-out stories", cell, unit.model, loaded, [model])
+    _release(loaded)
 
 
 def work_on_worker(unit: Unit, environment: Mapping[str, str]) -> list[Outcome]:
@@ -57,9 +60,9 @@ def failed(unit: Unit, error: Exception) -> list[Outcome]:
 
 
 def stored_cells(unit: Unit) -> list[bool]:
-    """Which cells the store holds already. Call it offline: what is not at hand is not stored."""
+    """Which cells the store holds already. Nothing is downloaded to find out."""
     found = [False] * len(unit.cells)
-    with suppress(MbenchError, OSError):
+    with _offline(), suppress(MbenchError, OSError):
         model = unit.training_plan().stored() if unit.recipe else unit.model
         for position, cell in enumerate(unit.cells if model else ()):
             with suppress(MbenchError):
@@ -83,8 +86,23 @@ def _attempt(
         return Outcome(label, str(cell), failure=_reason(error))
 
 
+def _release(loaded: dict[str | None, Model]) -> None:
+    while loaded:
+        for part in loaded.popitem()[1].parts():
+            part.release()
+
+
 def _is_stored(job: Job) -> bool:
     return bool(job.key and results.find(job.model.name, job.key))
+
+
+@contextmanager
+def _offline() -> Iterator[None]:
+    before, os.environ["MBENCH_OFFLINE"] = os.environ.get("MBENCH_OFFLINE", ""), "1"
+    try:
+        yield
+    finally:
+        os.environ["MBENCH_OFFLINE"] = before
 
 
 def _reason(error: Exception) -> str:
