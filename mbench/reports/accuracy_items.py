@@ -65,6 +65,7 @@ def _item(stem: str, title: str, runs: pd.DataFrame, by: str) -> Item:
 
 def _figure(table: pd.DataFrame, by: str, chance: dict[str, float]) -> Figure:
     models, kinds = sorted(set(table["model"])), sorted(set(table[by]))
+    floor = min(0.4, (table["mean"] - table["2 SD"].fillna(0)).min() - 0.02)
     figure, all_axes = panels(
         table["benchmark"].nunique(), max(3.6, 1.1 * len(models)), 3.3, sharey=True
     )
@@ -89,7 +90,9 @@ def _figure(table: pd.DataFrame, by: str, chance: dict[str, float]) -> Figure:
                 fillstyle="none",
             )
         axes.axhline(chance[benchmark], color="0.5", linestyle=":", label="majority class")
-        axes.set(title=benchmark, ylabel="Accuracy", xlim=(-0.5, len(models) - 0.5), ylim=(0.4, 1))
+        axes.set(
+            title=benchmark, ylabel="Accuracy", xlim=(-0.5, len(models) - 0.5), ylim=(floor, 1)
+        )
         axes.set_xticks(range(len(models)), models, rotation=20 * (len(models) > 2))
     shared_legend(figure)
     return figure
