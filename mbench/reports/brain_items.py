@@ -60,7 +60,7 @@ def brain_score_table(runs: pd.DataFrame) -> Iterator[Item | Gap]:
 
 def layer_curves(runs: pd.DataFrame) -> Iterator[Item | Gap]:
     title = "Figure 3: brain score by layer"
-    own = in_one_sampling(_standard(runs, "group").query("benchmark == @ALL"))
+    own = in_one_sampling(standard_runs(runs, "group").query("benchmark == @ALL"))
     if own.empty:
         yield Gap(title, f"{BOTH_MODELS} --benchmark {ALL}")
         return
@@ -100,7 +100,7 @@ def layer_curves(runs: pd.DataFrame) -> Iterator[Item | Gap]:
 
 def region_changes(runs: pd.DataFrame) -> Iterator[Item | Gap]:
     title = "Figures 13 to 20: score in each region before and after tuning"
-    own = in_one_sampling(_standard(runs, "group").query("benchmark in @REGIONS"))
+    own = in_one_sampling(standard_runs(runs, "group").query("benchmark in @REGIONS"))
     caption = (
         "Means over runs, with 95% intervals over stories. A star marks a gain by the paired "
         "one-tailed test, Bonferroni-corrected over four regions. Vision is the control."
@@ -176,7 +176,7 @@ def unpaired(runs: pd.DataFrame) -> Iterator[Gap]:
             )
 
 
-def _standard(runs: pd.DataFrame, level: str) -> pd.DataFrame:
+def standard_runs(runs: pd.DataFrame, level: str) -> pd.DataFrame:
     return runs[(runs["protocol"] == "standard") & (runs["level"] == level)]
 
 

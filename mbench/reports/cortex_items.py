@@ -14,7 +14,7 @@ from mbench.core.errors import MbenchError
 from mbench.neuro.atlas import difumo_maps_or_labels
 from mbench.neuro.cortex import Cortex
 from mbench.neuro.regions import N_PARCELS, TABLE, TERMS
-from mbench.reports.brain_items import ALL, BOTH_MODELS, before_and_after
+from mbench.reports.brain_items import ALL, BOTH_MODELS, before_and_after, standard_runs
 from mbench.reports.items import Gap, Item, in_one_sampling
 
 VIEWS = [("left", "lateral"), ("left", "medial"), ("right", "medial"), ("right", "lateral")]
@@ -37,9 +37,7 @@ def cortex_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
         yield Gap("Figures 4 to 12: the cortical maps need the DiFuMo atlas", str(error))
         return
     title = "Figures 4 to 11: variance explained on the cortex"
-    own = runs[
-        (runs["benchmark"] == ALL) & (runs["protocol"] == "standard") & (runs["level"] == "subject")
-    ]
+    own = standard_runs(runs, "subject").query("benchmark == @ALL")
     pairs = before_and_after(in_one_sampling(own))
     if not pairs:
         yield Gap(title, f"{BOTH_MODELS} --benchmark {ALL} --option level=subject")

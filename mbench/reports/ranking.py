@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from mbench.core.estimates import ALPHA
 from mbench.core.score import Score
 
-ALPHA = 0.05
 ROWS_AT_ONCE = 512
 
 

@@ -13,7 +13,7 @@ from mbench.core.protocols import protocol_named
 from mbench.core.score import Score
 from mbench.registry import default_registry
 from mbench.workflows.jobs import plan
-from mbench.workflows.score import run
+from mbench.workflows.score import plan_settings, run
 
 
 def compare(
@@ -35,21 +35,12 @@ def compare(
 
     Each of the three is one name, path or object, or a list: of several seeds' runs, or benchmarks.
     """
-    if not isinstance(train, bool):
-        more_options["train"] = train
-    extraction = {
-        "pooling": pooling,
-        "layers": layers,
-        "precision": precision,
-        "device": str(device or "auto"),
-    }
+    extraction = {"pooling": pooling, "layers": layers, "precision": precision, "device": device}
     return compare_runs(
         *(spec if isinstance(spec, list) else [spec] for spec in (base, other, benchmarks)),
         metric=metric,
         protocol=protocol,
-        extraction=extraction,
-        options={**(options or {}), **more_options},
-        consent=lambda _: train is True,
+        **plan_settings(extraction, train, {**(options or {}), **more_options}),
     )
 
 

@@ -33,25 +33,28 @@ def score(
     A live transformers model needs its `tokenizer`. `train=True` trains a NAME-ft model that does
     not exist yet, while `train=FILE` is the plugin option. Other keywords are plugin options.
     """
-    if not isinstance(train, bool):
-        more_options["train"] = train
+    extraction = {"pooling": pooling, "layers": layers, "precision": precision, "device": device}
     jobs = plan(
         [model if tokenizer is None else (model, tokenizer)],
         [benchmark],
         metric=metric,
         protocol=protocol,
-        extraction={
-            "pooling": pooling,
-            "layers": layers,
-            "precision": precision,
-            "device": str(device or "auto"),
-        },
-        options={**(options or {}), **more_options},
         unseen_by=[unseen_by] if unseen_by else [],
-        consent=lambda _: train is True,
+        **plan_settings(extraction, train, {**(options or {}), **more_options}),
     )
     (result,) = run(jobs, recompute=recompute)
     return result
+
+
+def plan_settings(
+    extraction: Mapping[str, Any], train: bool | str | os.PathLike[str], options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Python keywords as `plan` takes them. `train` is consent if a bool, and else an option."""
+    return {
+        "extraction": {**extraction, "device": str(extraction["device"] or "auto")},
+        "options": options if isinstance(train, bool) else {**options, "train": train},
+        "consent": lambda _: train is True,
+    }
 
 
 def run(jobs: Sequence[Job], *, recompute: bool = False) -> Iterator[Score]:
