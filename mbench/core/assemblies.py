@@ -10,9 +10,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from mbench.core.errors import MbenchError, listing
+from mbench.core.limits import check_shape, within_limit
 
 IDENTIFYING = ("stimulus_id", "stimulus", "group", "subject", "neuroid_id")
-MAX_TEXT_CHARACTERS = 100_000
 
 
 def make_responses(
@@ -60,6 +60,7 @@ def normalise(assembly: xr.DataArray) -> xr.DataArray:
         raise MbenchError("The data has no coordinate `stimulus` (the text) on `presentation`.")
     if assembly.size == 0:
         raise MbenchError("The data is empty: it needs stimuli and at least one target.")
+    check_shape(assembly.sizes["presentation"], assembly.sizes.get("neuroid", 1), "The data")
     for name in IDENTIFYING:
         if name in assembly.coords and assembly[name].ndim == 1:
             assembly = assembly.assign_coords({name: _as_strings(assembly[name])})
@@ -156,11 +157,9 @@ def _check_stimuli(table: pd.DataFrame) -> None:
                 f"These stimuli have more than one {what}: {listing(counts.index[counts > 1])}, "
                 f"such as {first[0][:200]!r} and {first[1][:200]!r}."
             )
-    if (longest := table["stimulus"].str.len().max()) > MAX_TEXT_CHARACTERS:
-        raise MbenchError(
-            f"A text has {longest:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. "
-            "Split it into several stimuli."
-        )
+    within_limit("stimuli", len(counts), "The data")
+    longest = table["stimulus"].str.len().max()
+    within_limit("characters in a text", longest, "The data", "Split it into several stimuli.")
 
 
 def _with_neuroid_ids(assembly: xr.DataArray) -> xr.DataArray:

@@ -5,14 +5,18 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import presentations_of, target_weights
+from mbench.core.chunks import column_chunks
 from mbench.core.estimates import Estimate, membership
 
 N_SPLITS = 40
 VALUES_AT_ONCE = 2**18
 
 
-def noise_ceiling(trials: xr.DataArray) -> float | None:
-    """The root of the mean split-half reliability; None unless that is surely above 0."""
+def noise_ceiling(trials: xr.DataArray, targets: np.ndarray | None = None) -> float | None:
+    """The root of the mean split-half reliability; None unless that is surely above 0.
+
+    `targets` are the ids of those that count, if not all.
+    """
     rows = presentations_of(trials)
     if "subject" not in rows or rows["subject"].nunique() < 2:
         return None
@@ -23,13 +27,12 @@ def noise_ceiling(trials: xr.DataArray) -> float | None:
     random = np.random.default_rng(0)
     first = np.array([random.permutation(n_subjects) < n_subjects // 2 for _ in range(N_SPLITS)])
 
-    weights, influence, reliability = target_weights(trials), np.zeros(n_stimuli), 0.0
-    step = max(1, VALUES_AT_ONCE // (n_stimuli * max(N_SPLITS, n_subjects)))
-    means = pd.DataFrame(trials.values, dtype=float).groupby([subjects, stimuli]).mean()
-    place, values = tuple(np.array(means.index.tolist()).T), means.to_numpy()
-    for chunk in (slice(start, start + step) for start in range(0, len(weights), step)):
-        cube = np.full((n_subjects, n_stimuli, len(weights[chunk])), np.nan)
-        cube[place] = values[:, chunk]
+    counted = pd.Index(ids := trials["neuroid_id"].values).isin(ids if targets is None else targets)
+    columns, weights = np.flatnonzero(counted), target_weights(trials["neuroid_id"][counted])
+    influence, reliability = np.zeros(n_stimuli), 0.0
+    shape = n_stimuli * max(N_SPLITS, n_subjects), len(columns)
+    for chunk in column_chunks(shape, VALUES_AT_ONCE):
+        cube = _cube(trials.values[:, columns[chunk]], subjects, stimuli)
         r, parts = _split_half(cube, first)
         lifted = 1 + np.maximum(r, -0.99)  # Spearman-Brown has a pole at -1
         reliability += weights[chunk] @ (2 * r / lifted)
@@ -38,6 +41,14 @@ def noise_ceiling(trials: xr.DataArray) -> float | None:
     units, by_unit = membership(rows["unit"].groupby(stimuli).first().to_numpy())
     estimate = Estimate(reliability, pd.Series(by_unit @ influence, units), pd.DataFrame())
     return float(np.sqrt(reliability)) if estimate.sampled().interval()[0] > 0 else None
+
+
+def _cube(values: np.ndarray, subjects: np.ndarray, stimuli: np.ndarray) -> np.ndarray:
+    """(subject, stimulus, target): the mean of each subject's trials, or NaN."""
+    sums, counts = np.zeros((2, subjects.max() + 1, stimuli.max() + 1, values.shape[1]))
+    np.add.at(sums, (subjects, stimuli), np.nan_to_num(values))
+    np.add.at(counts, (subjects, stimuli), 1.0 - np.isnan(values))
+    return sums / np.where(counts, counts, np.nan)
 
 
 def _split_half(cube: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import presentations_of, stimuli_of
+from mbench.core.chunks import column_chunks
 from mbench.core.contracts import Dataset, Metric
 from mbench.core.errors import MbenchError, listing
 from mbench.core.estimates import with_units
@@ -21,7 +22,7 @@ class Problem:
     splits: list[Split]
     notes: list[str]
     subject: str | None = None
-    trials: xr.DataArray | None = None  # the same targets, before subjects were averaged
+    trials: xr.DataArray | None = None  # before subjects were averaged and targets left out
 
     @property
     def tested_ids(self) -> set[str]:
@@ -71,9 +72,12 @@ def average_subjects(target: xr.DataArray) -> xr.DataArray:
         repeated = rows["stimulus_id"][rows["stimulus_id"].duplicated()]
         raise MbenchError(f"Each stimulus needs one label, but {listing(repeated)} repeat.")
     keys = [rows[name] for name in ("stimulus_id", "subject") if name in rows]
-    means = pd.DataFrame(target.values, dtype=float).groupby(keys).mean().groupby(level=0).mean()
+    means = np.empty((len(stimuli), target.shape[1]), np.result_type(target.dtype, np.float32))
+    for chunk in column_chunks(target.shape):
+        own = pd.DataFrame(target.values[:, chunk], dtype=float).groupby(keys).mean()
+        means[:, chunk] = own.groupby(level=0).mean().loc[stimuli["stimulus_id"].values]
     coords = {**stimuli.coords, **target["neuroid_id"].coords}
-    return xr.DataArray(means.loc[stimuli["stimulus_id"].values].to_numpy(), coords, target.dims)
+    return xr.DataArray(means, coords, target.dims)
 
 
 def join_groups_sharing_texts(target: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
@@ -142,8 +146,6 @@ def _cross_validated(
             f"The {protocol.name} protocol correlates across targets, so it needs at least 3; "
             f"there are {target.sizes['neuroid']}."
         )
-    if "neuroid" in target.dims and target.sizes["neuroid"] < trials.sizes["neuroid"]:
-        trials = trials.isel(neuroid=trials["neuroid_id"].isin(target["neuroid_id"].values).values)
     return Problem(target, splits, notes, subject, trials)
 
 

@@ -25,12 +25,12 @@ class Split(NamedTuple):
 class Protocol:
     name: str
     pooling: Pooling
-    # "groups" deals sorted groups to folds. The others take the rows as they come, so they can
-    # neither leave out what a model was tuned on nor give calibrated intervals.
+    # "groups" deals sorted groups to folds, standardises the features and multiplies the penalties
+    # by their number. The others take rows and features as they come, so they can neither leave
+    # out what a model was tuned on nor give calibrated intervals.
     splitting: Literal["groups", "shuffled rows", "last row"]
     n_folds: int
     penalties: tuple[float, ...]
-    standardise: bool = False  # features; the penalties are then multiplied by their number
     shared_penalty: bool = False
     correlate_across: Literal["stimuli", "targets"] = "stimuli"
     over_targets: Literal["mean", "median"] = "mean"
@@ -63,7 +63,6 @@ STANDARD = Protocol(
     splitting="groups",
     n_folds=6,
     penalties=tuple(10 ** (step / 2) for step in range(-4, 7)),
-    standardise=True,
 )
 PAPER = Protocol(
     "paper",

@@ -106,6 +106,9 @@ def _ceiling(job: Job, views: list[View]) -> float | None:
         job.metric.has_ceiling and job.protocol.by_groups and views[0].dataset.level == "group"
     ):
         return None
-    trials = [view.problems[0].trials for view in views]
-    ceilings = [noise_ceiling(own) for own in trials if own is not None]
+    ceilings = [
+        noise_ceiling(problem.trials, problem.target["neuroid_id"].values)
+        for problem in (view.problems[0] for view in views)
+        if problem.trials is not None
+    ]
     return fmean(filter(None, ceilings)) if ceilings and None not in ceilings else None

@@ -15,6 +15,7 @@ from mbench.workflows.jobs import Job
 from mbench.workflows.views import View
 
 MOST_FILES_LISTED = 10
+ROWS_AT_ONCE = 256
 
 
 def provenance(
@@ -64,7 +65,9 @@ def _responses_digest(views: Sequence[View]) -> str:
     total = hashlib.sha256()
     for view in views:
         values = view.dataset.target.values
-        total.update((values.astype(str) if values.dtype == object else values).tobytes())
+        values = values.astype(str) if values.dtype == object else values
+        for start in range(0, len(values), ROWS_AT_ONCE):
+            total.update(values[start : start + ROWS_AT_ONCE].tobytes())
     return total.hexdigest()
 
 

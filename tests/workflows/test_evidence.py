@@ -12,8 +12,8 @@ from mbench.core.assemblies import make_labels, stimuli_of
 from mbench.core.estimates import membership
 from mbench.core.protocols import Split
 from mbench.plugins.metrics.agreement import pearson_gradient
-from mbench.plugins.metrics.partition import Stacking
-from mbench.plugins.metrics.ridge import GroupRidge, decompose, rows_by_group_size, standardise
+from mbench.plugins.metrics.partition import inner_products, partition
+from mbench.plugins.metrics.ridge import GroupRidge, by_group_size, decompose, standardise
 from mbench.plugins.models.controls import tf_idf
 from tests.plugins.metrics.test_accuracy import Labelled
 from tests.plugins.metrics.test_ridge_pearson import linear_data
@@ -65,7 +65,7 @@ def test_the_influence_of_training_rows_is_the_effect_of_leaving_them_out():
     features, responses = linear_data(120, 8, 2)
     groups, (train, test) = np.arange(100) // 2, np.split(np.arange(120), [100])
     components = decompose(*standardise(features[train], features[test]))
-    ridge = GroupRidge(components, np.array([30.0]), rows_by_group_size(groups))
+    ridge = GroupRidge(components, np.array([30.0]), by_group_size(groups)[1])
     fit = ridge.fit(responses[train])
     gradient = pearson_gradient(fit.predicted, responses[test])
     pulls = ridge.pulls(fit, gradient, np.ones((1, 20)), membership(groups)[1])[0]
@@ -111,7 +111,8 @@ def test_stacking_agrees_with_a_general_optimiser():
         return np.sum(((centred - np.tensordot(weights, predictions, 1))[rows] / scale) ** 2)
 
     best = minimize(error, np.zeros(3), (split.train,), bounds=[(0, 1)] * 3, tol=1e-12).x
-    found = Stacking(predictions[:2], responses, split, np.full(2, 0.5)).partition(predictions[2])
+    columns = [[(one / scale)[rows] for rows in split] for one in (centred, *predictions)]
+    found = partition(*inner_products(columns, np.full(2, 0.5)))
     assert found[2] == pytest.approx(
         1 - error(best, split.test) / error(np.zeros(3), split.test), abs=1e-4
     )

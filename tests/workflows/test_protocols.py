@@ -69,7 +69,9 @@ def test_the_paper_protocol_equals_a_literal_loop(options, windows, planted):
     assert "mean-only" in str(result)
 
 
-def test_the_brain_score_protocol_equals_a_literal_loop():
+@pytest.mark.parametrize("shared_up_to", [0, 2000])
+def test_the_brain_score_protocol_equals_a_literal_loop(shared_up_to, monkeypatch):
+    monkeypatch.setattr("mbench.plugins.metrics.reproduction.SHARED_UP_TO_ROWS", shared_up_to)
     frame = (
         table(60, noise=4).assign(third=table(60, seed=1)["left"]).sample(frac=1, random_state=0)
     )

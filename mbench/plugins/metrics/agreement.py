@@ -2,7 +2,7 @@
 
 import numpy as np
 
-ROUNDING = 1e-12
+ROUNDING = {"float32": 1e-5, "float64": 1e-12}
 
 
 def pearson(predicted: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -29,15 +29,15 @@ def pearson_influence(predicted: np.ndarray, observed: np.ndarray, units: np.nda
     sum_x, sum_y = rest @ x, rest @ y
     spread = (rest @ (x * x) - sum_x**2 / n) * (rest @ (y * y) - sum_y**2 / n)
     without = (rest @ (x * y) - sum_x * sum_y / n) / np.sqrt(
-        np.where(spread > ROUNDING, spread, np.inf)
+        np.where(spread > ROUNDING[x.dtype.name], spread, np.inf)
     )
-    return (without.mean(axis=0) - without) * np.sqrt(1 - 1 / len(units))
+    return (without.mean(axis=0) - without) * (1 - 1 / len(units)) ** 0.5
 
 
 def _unit(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centred columns at length 1, and the factor that made them so."""
     centred = columns - columns.mean(axis=0)
     length = np.linalg.norm(centred, axis=0)
-    varies = length > ROUNDING * np.linalg.norm(columns, axis=0)
+    varies = length > ROUNDING[columns.dtype.name] * np.linalg.norm(columns, axis=0)
     factor = np.divide(1, length, out=np.zeros_like(length), where=varies)
     return centred * factor, factor

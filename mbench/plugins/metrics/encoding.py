@@ -2,30 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import xarray as xr
 
 from mbench.core.assemblies import essential_coords, target_weights
+from mbench.core.chunks import column_chunks
 from mbench.core.estimates import membership
 from mbench.core.parallel import run_on_cores
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.agreement import pearson, pearson_gradient, pearson_influence, r_squared
-from mbench.plugins.metrics.partition import Stacking
-from mbench.plugins.metrics.ridge import GroupRidge, decompose, rows_by_group_size, standardise
+from mbench.plugins.metrics.partition import PARTS, inner_products, partition
+from mbench.plugins.metrics.ridge import GroupRidge, by_group_size, decompose, standardise
 
-TARGETS_AT_ONCE = 512
+# Features are decomposed in float64. Products with the targets, once those are standardised, are
+# twice as fast in float32 and lose nothing that shows in a score.
+WORKING_DTYPE = np.float32
 
 
 @dataclass
 class FoldResult:
     score: np.ndarray  # (targets,)
     r2: np.ndarray  # (targets,)
-    predictions: np.ndarray  # (rows, targets): held out if test rows, left out if training rows
-    training_error: float  # the left-out error, as a share of the targets' variance
-    influence: np.ndarray  # (units,)
+    influence: np.ndarray  # (units,), of the units as test items
     interaction: np.ndarray  # (units, units)
-    partition: np.ndarray | None = None  # R² of the controls, the model and both
+    training_error: float = 0  # the left-out error, as a share of the targets' variance
+    products: np.ndarray | float = 0  # for the variance partition
 
 
 def cross_validate(
@@ -36,135 +39,118 @@ def cross_validate(
     protocol: Protocol,
 ) -> list[xr.Dataset]:
     """The source's outcome, then each control's."""
-    folds = [Fold(target, split, protocol) for split in splits]
-
-    def fit_all(
-        layers: Sequence[np.ndarray], stackings: Sequence[Stacking] = (), *, whole: bool = False
-    ) -> list[list[FoldResult]]:
-        def fit(layer: int, fold: int) -> FoldResult:
-            result = folds[fold].fit(layers[layer])
-            if stackings:
-                result.partition = stackings[fold].partition(result.predictions)
-            if not whole:
-                result.predictions = result.predictions[splits[fold].test]
-            return result
-
-        jobs = list(np.ndindex(len(layers), len(folds)))
-        memory = 8 * 8 * max((layer.size for layer in layers), default=0) + 4 * target.size
-        results = run_on_cores(fit, jobs, "Fitting ridge", memory)
-        return [results[start : start + len(folds)] for start in range(0, len(jobs), len(folds))]
-
-    baselines = fit_all([control.values[0] for control in controls], whole=True)
-    stackings = [
-        Stacking(
-            [own[k].predictions for own in baselines], target.values, split, target_weights(target)
-        )
-        for k, split in enumerate(splits if controls else ())
-    ]
-    for own in baselines:
-        for result, split in zip(own, splits, strict=True):
-            result.predictions = result.predictions[split.test]
-    fitted = [fit_all(list(source.values), stackings), *([own] for own in baselines)]
-    return [
-        _outcome(r, one, target, splits) for r, one in zip(fitted, (source, *controls), strict=True)
-    ]
+    baselines = [control.values[0] for control in controls]
+    widest = max(features.size for features in (source.values[0], *baselines))
+    folds = run_on_cores(
+        lambda split: Fold(target, split, protocol).fit(baselines, list(source.values)),
+        [(split,) for split in splits],
+        "Fitting ridge",
+        bytes_each=40 * widest + source.nbytes * (len(column_chunks(target.shape)) > 1),
+    )
+    results = list(zip(*folds, strict=True))
+    own = _outcome(results[len(controls) :], source, target)
+    if controls:
+        parts = [
+            [partition(*fold.products) for fold in layer] for layer in results[len(controls) :]
+        ]  # type: ignore[misc]
+        own["partition"] = ("layer", "explained_by"), np.mean(parts, axis=1)
+        own = own.assign_coords(explained_by=list(PARTS))
+    return [own, *(_outcome([results[n]], one, target) for n, one in enumerate(controls))]
 
 
 class Fold:
     def __init__(self, target: xr.DataArray, split: Split, protocol: Protocol) -> None:
-        self._responses, self._split = target.values, split
+        order, self._blocks = by_group_size(target["group"].values[split.train])
+        self._responses, self._split = target.values, Split(split.train[order], split.test)
         self._weights, self._penalties = target_weights(target), np.array(protocol.penalties)
-        self._blocks = rows_by_group_size(target["group"].values[split.train])
-        _, units = membership(target["unit"].values)
-        self._tested = units[:, split.test].sum(axis=1) > 0
-        self._test_units, self._train_units = (
-            units[self._tested][:, split.test],
-            units[:, split.train],
-        )
+        units = membership(target["unit"].values)[1].astype(WORKING_DTYPE)
+        self._tested = units[:, split.test].any(axis=1)
+        self._test_units = units[self._tested][:, split.test]
+        self._train_units = units[:, self._split.train]
 
-    def fit(self, features: np.ndarray) -> FoldResult:
-        (train, test), responses, n_units = self._split, self._responses, len(self._tested)
-        components = decompose(*standardise(features[train], features[test]))
-        ridge = GroupRidge(components, features.shape[1] * self._penalties, self._blocks)
-        score, r2 = np.empty((2, responses.shape[1]))
-        result = FoldResult(
-            score,
-            r2,
-            np.empty(responses.shape, np.float32),
-            0,
-            np.zeros(n_units),
-            np.zeros((n_units, n_units)),
+    def fit(self, controls: list[np.ndarray], layers: list[np.ndarray]) -> list[FoldResult]:
+        """Each control's result, then each layer's, going through the targets in chunks."""
+        features, chunks = [*controls, *layers], column_chunks(self._responses.shape)
+        n_targets, n_units = len(self._weights), len(self._tested)
+        results = [
+            FoldResult(*np.empty((2, n_targets)), np.zeros(n_units), np.zeros((n_units, n_units)))
+            for _ in features
+        ]
+        # A decomposition is kept only if another chunk will need it.
+        ridge = lru_cache(None if len(chunks) > 1 else 0)(lambda n: self._ridge(features[n]))
+        for chunk in chunks:
+            sides = standardise(*(self._responses[rows, chunk] for rows in self._split))
+            known, observed = (side.astype(WORKING_DTYPE) for side in sides)
+            stacked = [(known, observed)]
+            for n, result in enumerate(results):
+                predictions = self._add(result, ridge(n), known, observed, chunk)
+                if n < len(controls):
+                    stacked.append(predictions)
+                elif controls:
+                    result.products += inner_products([*stacked, predictions], self._weights[chunk])
+        return results
+
+    def _ridge(self, features: np.ndarray) -> GroupRidge:
+        sides = standardise(*(features[rows] for rows in self._split))
+        penalties = features.shape[1] * self._penalties
+        return GroupRidge(decompose(*sides, WORKING_DTYPE), penalties, self._blocks)
+
+    def _add(
+        self,
+        result: FoldResult,
+        ridge: GroupRidge,
+        known: np.ndarray,
+        observed: np.ndarray,
+        chunk: slice,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Enter a chunk's figures; return the predictions of left-out and of test rows."""
+        fit, weights = ridge.fit(known), self._weights[chunk]
+        result.score[chunk] = pearson(fit.predicted, observed)
+        result.r2[chunk] = r_squared(fit.predicted, observed)
+        unexplained = np.einsum("nt,nt->t", fit.left_out, fit.left_out) / len(known)
+        result.training_error += weights @ unexplained
+        as_tested = pearson_influence(fit.predicted, observed, self._test_units)
+        allowance = _sign_allowance(ridge.directions(fit), (1 - unexplained) * len(self._tested))
+        result.influence[self._tested] += as_tested @ (weights * allowance)
+        gradient = pearson_gradient(fit.predicted, observed) * weights.astype(WORKING_DTYPE)
+        result.interaction[self._tested] += ridge.pulls(
+            fit, gradient, self._test_units, self._train_units
         )
-        for start in range(0, responses.shape[1], TARGETS_AT_ONCE):
-            chunk = slice(start, start + TARGETS_AT_ONCE)
-            mean, weights = (
-                responses[train, chunk].mean(axis=0, dtype=np.float64),
-                self._weights[chunk],
-            )
-            known, observed = responses[train, chunk] - mean, responses[test, chunk] - mean
-            fit = ridge.fit(known)
-            score[chunk], r2[chunk] = (
-                pearson(fit.predicted, observed),
-                r_squared(fit.predicted, observed),
-            )
-            result.predictions[test, chunk] = fit.predicted
-            result.predictions[train, chunk] = known - fit.left_out
-            learnt = r_squared(known - fit.left_out, known)
-            result.training_error += weights @ (1 - learnt)
-            as_tested = pearson_influence(fit.predicted, observed, self._test_units)
-            allowance = _sign_allowance(ridge.directions(fit), learnt * len(self._train_units))
-            result.influence[self._tested] += as_tested @ (weights * allowance)
-            gradient = pearson_gradient(fit.predicted, observed) * weights
-            result.interaction[self._tested] += ridge.pulls(
-                fit, gradient, self._test_units, self._train_units
-            )
-        result.influence += result.interaction.sum(axis=0)
-        return result
+        return known - fit.left_out, fit.predicted
 
 
 def _sign_allowance(directions: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     """A factor on the error, for what no slope can show.
 
     With about one direction, training decides little but a sign. Near chance that sign flips
-    between samples, which more than doubles the variance. `evidence` is R² × training units.
+    between samples, which more than doubles the variance. `evidence` is R² × units.
     """
     few, unsure = ((3 - directions) / 2).clip(0, 1), 1 / (1 + (evidence.clip(0) / 3) ** 2)
     return np.sqrt(1 + 1.6 * few**2 * unsure)
 
 
 def _outcome(
-    results: list[list[FoldResult]],
-    source: xr.DataArray,
-    target: xr.DataArray,
-    splits: Sequence[Split],
+    results: Sequence[Sequence[FoldResult]], source: xr.DataArray, target: xr.DataArray
 ) -> xr.Dataset:
     def gathered(name: str) -> np.ndarray:
         return np.array([[getattr(fold, name) for fold in layer] for layer in results])
 
-    predictions = np.full((len(results), *target.shape), np.nan, np.float32)
-    for (train, test), column in zip(splits, zip(*results, strict=True), strict=True):
-        own = [fold.predictions for fold in column]
-        predictions[:, test] = own + target.values[train].mean(axis=0)
-    units = np.unique(target["unit"].values)
-    outcome = xr.Dataset(
+    units, interaction = np.unique(target["unit"].values), gathered("interaction").mean(axis=1)
+    influence = gathered("influence").mean(axis=1) + interaction.sum(axis=1)
+    return xr.Dataset(
         {
             "score": (("layer", "fold", "neuroid"), gathered("score")),
             "r2": (("layer", "fold", "neuroid"), gathered("r2")),
-            "prediction": (("layer", "presentation", "neuroid"), predictions),
             "held_out": (("layer", "split"), gathered("score") @ target_weights(target)),
             "training_error": (("layer", "split"), gathered("training_error")),
-            "influence": (("layer", "unit"), gathered("influence").mean(axis=1)),
-            "interaction": (("layer", "unit", "partner"), gathered("interaction").mean(axis=1)),
+            "influence": (("layer", "unit"), influence),
+            "interaction": (("layer", "unit", "partner"), interaction),
         },
         {
-            **essential_coords(target),
+            **essential_coords(target["neuroid_id"]),
             "layer": source["layer"].values,
-            "fold": range(len(splits)),
+            "fold": range(len(results[0])),
             "unit": units,
             "partner": units,
         },
     )
-    if results[0][0].partition is None:
-        return outcome
-    explained = (("layer", "explained_by"), gathered("partition").mean(axis=1))
-    return outcome.assign(partition=explained).assign_coords(explained_by=list(Stacking.PARTS))

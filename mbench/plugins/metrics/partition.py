@@ -5,43 +5,32 @@ predictions are fitted on the training rows, one set for all targets, and judged
 """
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from mbench.core.protocols import Split
+PARTS = ("controls", "model", "both")
 
 
-class Stacking:
-    PARTS = ("controls", "model", "both")
+def inner_products(columns: Sequence[Sequence[np.ndarray]], weights: np.ndarray) -> np.ndarray:
+    """Gram matrices for the training and the test rows, which add up over chunks of targets.
 
-    def __init__(
-        self,
-        controls: Sequence[np.ndarray],
-        responses: np.ndarray,
-        split: Split,
-        weights: np.ndarray,
-    ) -> None:
-        """Predictions are (rows, targets), relative to the training mean."""
-        train = responses[split.train]
-        self._split, self._scale = split, np.sqrt(weights) / train.std(axis=0)
-        columns = [responses - train.mean(axis=0), *controls]
-        self._columns = [np.array([self._flat(c, rows) for c in columns]) for rows in split]
-        self._grams = [own @ own.T for own in self._columns]
+    `columns` are the standardised responses, the controls' predictions and the model's, each a
+    pair of (rows, targets).
+    """
+    grams = np.empty((2, len(columns), len(columns)))
+    for i, j in combinations_with_replacement(range(len(columns)), 2):
+        for gram, one, other in zip(grams, columns[i], columns[j], strict=True):
+            gram[i, j] = gram[j, i] = np.einsum("nt,nt->t", one, other) @ weights
+    return grams
 
-    def partition(self, model: np.ndarray) -> np.ndarray:
-        """The held-out R² of each of PARTS."""
-        grams = []
-        for rows, columns, gram in zip(self._split, self._columns, self._grams, strict=True):
-            own = self._flat(model, rows)
-            products = columns @ own
-            grams.append(np.block([[gram, products[:, None]], [products, own @ own]]))
-        last = len(grams[0]) - 1
-        sets = [list(range(1, last)), [last], list(range(1, last + 1))]
-        return np.array([_stacked_r2(grams[0], grams[1], members) for members in sets])
 
-    def _flat(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return (values[rows] * self._scale).ravel()
+def partition(train: np.ndarray, test: np.ndarray) -> list[float]:
+    """The held-out R² of each of PARTS."""
+    last = len(train) - 1
+    sets = [list(range(1, last)), [last], list(range(1, last + 1))]
+    return [_stacked_r2(train, test, members) for members in sets]
 
 
 def _stacked_r2(train: np.ndarray, test: np.ndarray, members: list[int]) -> float:

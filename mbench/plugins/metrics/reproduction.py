@@ -1,67 +1,104 @@
-"""Ridge as published protocols do it, on rows rather than groups."""
+"""Ridge as published protocols do it: on rows rather than groups, with unscaled features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import xarray as xr
 
 from mbench.core.assemblies import essential_coords
+from mbench.core.chunks import column_chunks
 from mbench.core.parallel import run_on_cores
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.agreement import pearson, r_squared
-from mbench.plugins.metrics.ridge import GroupRidge, centre, decompose, standardise
+from mbench.plugins.metrics.ridge import centre, decompose
+
+SHARED_UP_TO_ROWS = 2000  # beyond this, a decomposition for each split is cheaper
+# For one split and penalty: the split's number, its predictions and the leave-one-out errors.
+Candidate = tuple[int, np.ndarray, np.ndarray]
 
 
 def reproduce(
     source: xr.DataArray, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
 ) -> xr.Dataset:
-    features, responses = source.values, target.values.astype(float)
-    rows, across_targets = np.arange(len(responses)), protocol.correlate_across == "targets"
+    responses, n_rows = target.values, len(target)
+    for_r2 = splits
+    if protocol.r2_train_share:
+        for_r2 = [Split(*np.split(np.arange(n_rows), [int(protocol.r2_train_share * n_rows)]))]
 
-    def fit(layer: int, fold: int) -> tuple[np.ndarray, np.ndarray]:
-        split = splits[fold]
-        predicted, observed = (
-            _predict(features[layer], responses, split, protocol),
-            responses[split.test],
-        )
-        score = (
-            pearson(predicted.T, observed.T).mean()
-            if across_targets
-            else pearson(predicted, observed)
-        )
-        if protocol.r2_train_share:
-            split = Split(*np.split(rows, [int(protocol.r2_train_share * len(rows))]))
-            predicted, observed = (
-                _predict(features[layer], responses, split, protocol),
-                responses[split.test],
+    def fit(features: np.ndarray) -> tuple[list, list]:
+        every = splits if for_r2 is splits else [*splits, *for_r2]
+        predicted = _predictions(features, responses, every, protocol)
+        scores, r2 = [], []
+        for split, own in zip(splits, predicted, strict=False):
+            observed = responses[split.test].astype(float)
+            across_targets = protocol.correlate_across == "targets"
+            scores.append(
+                pearson(own.T, observed.T).mean() if across_targets else pearson(own, observed)
             )
-        mean = responses[split.train].mean(axis=0)
-        return score, r_squared(predicted - mean, observed - mean)
+        for split, own in zip(for_r2, predicted[-len(for_r2) :], strict=True):
+            mean = responses[split.train].mean(axis=0, dtype=float)
+            r2.append(r_squared(own - mean, responses[split.test] - mean))
+        return scores, r2
 
-    shape = len(features), len(splits)
-    results = run_on_cores(
-        fit, list(np.ndindex(shape)), "Fitting ridge", 64 * (features[0].size + responses.size)
-    )
-    score, r2 = (
-        np.reshape(part, (*shape, *np.shape(part[0]))) for part in zip(*results, strict=True)
-    )
+    layers = [(features,) for features in source.values]
+    results = run_on_cores(fit, layers, "Fitting ridge", 40 * source[0].size + 40 * responses.size)
+    score, r2 = map(np.array, zip(*results, strict=True))
     dims = "layer", "fold", "neuroid"
     coords = {
-        **essential_coords(target),
+        **essential_coords(target["neuroid_id"]),
         "layer": source["layer"].values,
         "fold": range(len(splits)),
     }
     return xr.Dataset({"score": (dims[: score.ndim], score), "r2": (dims, r2)}, coords)
 
 
-def _predict(
-    features: np.ndarray, responses: np.ndarray, split: Split, protocol: Protocol
-) -> np.ndarray:
-    prepare, scale = (standardise, features.shape[1]) if protocol.standardise else (centre, 1)
-    components = decompose(*prepare(features[split.train], features[split.test]))
-    one_row_each = [np.arange(len(split.train))[:, None]]
-    ridge = GroupRidge(components, scale * np.array(protocol.penalties), one_row_each)
-    mean = responses[split.train].mean(axis=0)
-    known = responses[split.train] - mean
-    shared = int(ridge.errors(known).sum(axis=1).argmin()) if protocol.shared_penalty else None
-    return ridge.fit(known, shared).predicted + mean
+def _predictions(
+    features: np.ndarray, responses: np.ndarray, splits: Sequence[Split], protocol: Protocol
+) -> list[np.ndarray]:
+    """For each split, its test rows under the penalty with the least leave-one-out error."""
+    candidates = _sharing if len(features) <= SHARED_UP_TO_ROWS else _split_by_split
+    best = [np.empty((len(split.test), responses.shape[1])) for split in splits]
+    least = np.full((len(splits), responses.shape[1]), np.inf)
+    for n, predicted, errors in candidates(features, responses, splits, protocol.penalties):
+        if protocol.shared_penalty:
+            errors[:] = errors.sum()
+        better = errors < least[n]
+        least[n, better], best[n][:, better] = errors[better], predicted[:, better]
+    return best
+
+
+def _split_by_split(
+    features: np.ndarray, responses: np.ndarray, splits: Sequence[Split], penalties: Sequence[float]
+) -> Iterator[Candidate]:
+    for n, (train, test) in enumerate(splits):
+        components = decompose(*centre(features[train], features[test]))
+        z = components.train
+        for gain in components.gains(penalties):
+            diagonal, parts = 1 - np.square(z) @ gain, []
+            for chunk in column_chunks(responses.shape):
+                y = responses[train, chunk].astype(float)
+                coefficients = gain[:, None] * (z.T @ y)
+                errors = diagonal**-2 @ np.square(y - z @ coefficients)
+                parts.append((components.test @ coefficients, errors))
+            yield n, *map(np.hstack, zip(*parts, strict=True))  # type: ignore[misc]
+
+
+def _sharing(
+    features: np.ndarray, responses: np.ndarray, splits: Sequence[Split], penalties: Sequence[float]
+) -> Iterator[Candidate]:
+    """The same from one decomposition of all rows.
+
+    With R = I − H over all rows, the test rows S have the residuals R_SS⁻¹ (Ry)_S, and the training
+    rows' own R is the Schur complement of R_SS.
+    """
+    components = decompose(*centre(features, features[:0]))
+    for gain in components.gains(penalties):
+        root = components.train * np.sqrt(gain)
+        rest = np.eye(len(root)) - root @ root.T
+        whole = rest @ centre(responses, responses[:0])[0]
+        for n, (train, test) in enumerate(splits):
+            inverse, across = np.linalg.inv(rest[np.ix_(test, test)]), rest[np.ix_(train, test)]
+            diagonal = rest[train, train] - np.einsum("ns,ns->n", across @ inverse, across)
+            missed = inverse @ whole[test]
+            errors = diagonal**-2 @ np.square(whole[train] - across @ missed)
+            yield n, responses[test] - missed, errors

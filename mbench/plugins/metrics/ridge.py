@@ -6,12 +6,16 @@ and no penalty on the intercept. The hat matrix is H = Z diag(gain) Zᵀ, and th
 group g would have if it were left out are (I − H_gg)⁻¹ (y − Hy)_g.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from mbench.core.chunks import column_chunks
+
 RANK_TOLERANCE = 1e-11
+ROWS_A_UNIT = 4  # beyond this, summing each unit's rows first is the cheaper way to `pulls`
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,10 @@ class Components:
     test: np.ndarray  # (n_test, rank + 1)
     variances: np.ndarray  # (rank + 1,), the squared lengths of the columns of `train`
 
+    def gains(self, penalties: Sequence[float] | np.ndarray) -> np.ndarray:
+        """(n_penalties, rank + 1)"""
+        return 1 / (self.variances + np.outer(penalties, np.arange(len(self.variances)) > 0))
+
 
 def standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Both on the scale of the training rows, in float64. A constant feature becomes 0."""
@@ -27,7 +35,8 @@ def standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.nda
     train, test = centre(train, test)
     deviation = np.sqrt(np.einsum("ij,ij->j", train, train) / len(train))
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
-    return train * scale, test * scale
+    train *= scale
+    return train, test * scale
 
 
 def centre(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -35,26 +44,27 @@ def centre(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return train - mean, test - mean
 
 
-def decompose(train: np.ndarray, test: np.ndarray) -> Components:
+def decompose(train: np.ndarray, test: np.ndarray, dtype: type = np.float64) -> Components:
     """The components of centred features, from the smaller of their two Gram matrices."""
     primal = train.shape[1] < len(train)
     variances, vectors = np.linalg.eigh(train.T @ train if primal else train @ train.T)
     null = np.count_nonzero(variances <= RANK_TOLERANCE * variances[-1])
     variances, vectors = variances[null:], vectors[:, null:]
+    ours, theirs = (np.ones((len(part), len(variances) + 1), dtype) for part in (train, test))
     if primal:
-        scores = train @ vectors, test @ vectors
+        vectors = vectors.astype(dtype, copy=False)
+        ours[:, 1:], theirs[:, 1:] = (part.astype(dtype) @ vectors for part in (train, test))
     else:
-        scores = vectors * np.sqrt(variances), test @ train.T @ vectors / np.sqrt(variances)
-    with_ones = [np.column_stack([np.ones(len(part)), part]) for part in scores]
-    return Components(with_ones[0], with_ones[1], np.append(len(train), variances))
+        ours[:, 1:] = vectors * np.sqrt(variances)
+        theirs[:, 1:] = test @ train.T @ vectors / np.sqrt(variances)
+    return Components(ours, theirs, np.append(len(train), variances))
 
 
-def rows_by_group_size(groups: np.ndarray) -> list[np.ndarray]:
-    """For each size that occurs, the rows of the groups of that size: (n_groups, size)."""
+def by_group_size(groups: np.ndarray) -> tuple[np.ndarray, list[tuple[int, int]]]:
+    """An order of the rows with equal-sized groups side by side, and each (n_groups, size)."""
     _, codes, counts = np.unique(groups, return_inverse=True, return_counts=True)
-    order = np.argsort(codes, kind="stable")
-    sizes = counts[codes[order]]
-    return [order[sizes == size].reshape(-1, size) for size in np.unique(counts)]
+    sizes, n_groups = np.unique(counts, return_counts=True)
+    return np.lexsort([codes, counts[codes]]), list(zip(n_groups, sizes, strict=True))
 
 
 class Fit(NamedTuple):
@@ -64,36 +74,32 @@ class Fit(NamedTuple):
 
 
 class GroupRidge:
-    """Ridge in which each target takes the penalty with the least leave-one-group-out error."""
+    """Ridge in which each target takes the penalty with the least leave-one-group-out error.
 
-    def __init__(self, components: Components, penalties: np.ndarray, blocks: list[np.ndarray]):
-        self._components = components
-        self._gains = 1 / (components.variances + penalties[:, None])  # (n_penalties, rank + 1)
-        self._gains[:, 0] = 1 / components.variances[0]
-        self._blocks = blocks
-        self._corrections = [
-            [np.linalg.inv(np.eye(z.shape[1]) - (z * gain) @ z.mT) for gain in self._gains]
-            for z in (components.train[rows] for rows in blocks)
-        ]
+    The training rows are in the order of `by_group_size`. It works in the components' dtype.
+    """
 
-    def errors(self, responses: np.ndarray) -> np.ndarray:
-        """The left-out squared error, (n_penalties, n_targets)."""
+    def __init__(
+        self, components: Components, penalties: np.ndarray, blocks: list[tuple[int, int]]
+    ) -> None:
+        self._components, self._blocks = components, blocks
+        self._gains = components.gains(penalties).astype(components.train.dtype)
+        self._corrections = [self._corrections_for(z) for z in self._grouped(components.train)]
+
+    def fit(self, responses: np.ndarray) -> Fit:
         projected = self._components.train.T @ responses
-        each = (self._left_out(responses, projected, k) for k in range(len(self._gains)))
-        return np.array([np.einsum("nt,nt->t", residuals, residuals) for residuals in each])
-
-    def fit(self, responses: np.ndarray, penalty: int | None = None) -> Fit:
-        """With each target's best penalty, or else the one given."""
-        n_targets = responses.shape[1]
-        choice = (
-            self.errors(responses).argmin(axis=0)
-            if penalty is None
-            else np.full(n_targets, penalty)
-        )
-        projected, left_out = self._components.train.T @ responses, np.empty_like(responses)
-        for k in np.unique(choice):
-            own = choice == k
-            left_out[:, own] = self._left_out(responses[:, own], projected[:, own], k)
+        left_out, choice = np.empty_like(responses), np.zeros(responses.shape[1], int)
+        least = np.full(responses.shape[1], np.inf)
+        for penalty, gain in enumerate(self._gains):
+            residuals = self._components.train @ (gain[:, None] * projected)
+            np.subtract(responses, residuals, out=residuals)
+            for part, corrections in zip(self._grouped(residuals), self._corrections, strict=True):
+                apply = np.multiply if part.shape[1] == 1 else np.matmul
+                apply(corrections[penalty], part, out=part)
+            errors = np.einsum("nt,nt->t", residuals, residuals)
+            better = errors < least
+            choice[better], least[better] = penalty, errors[better]
+            np.copyto(left_out, residuals, where=better)
         return Fit(self._components.test @ (self._gains[choice].T * projected), left_out, choice)
 
     def pulls(
@@ -106,13 +112,19 @@ class GroupRidge:
         """
         train, test = self._components.train, self._components.test
         test = test - test.mean(axis=0)  # a correlation does not see a shift of the whole fold
-        by_row = np.zeros((len(test), len(train)))
-        for k in np.unique(fit.choice):
-            own = fit.choice == k
-            smoother = (test * self._gains[k]) @ train.T
-            smoother *= gradient[:, own] @ fit.left_out[:, own].T
-            by_row += smoother
-        return test_units @ by_row @ train_units.T
+        if len(train) <= ROWS_A_UNIT * len(train_units):
+            by_row = sum(
+                (test * self._gains[k]) @ train.T * (gradient * (fit.choice == k) @ fit.left_out.T)
+                for k in np.unique(fit.choice)
+            )
+            return test_units @ by_row @ train_units.T
+        total = np.zeros((len(test_units), len(train_units)))
+        for some in column_chunks((len(test_units) * train.shape[1], gradient.shape[1])):
+            slopes = np.array([test[rows].T @ gradient[rows, some] for rows in test_units > 0])
+            slopes *= self._gains[fit.choice[some]].T
+            for unit, rows in enumerate(train_units > 0):
+                total[:, unit] += np.tensordot(slopes, train[rows].T @ fit.left_out[rows, some])
+        return total
 
     def directions(self, fit: Fit) -> np.ndarray:
         """About how many directions in feature space each target's predictions draw on."""
@@ -120,8 +132,18 @@ class GroupRidge:
         spread = np.square(shares.sum(axis=1)) / np.square(shares).sum(axis=1).clip(1e-300)
         return spread[fit.choice]
 
-    def _left_out(self, responses: np.ndarray, projected: np.ndarray, penalty: int) -> np.ndarray:
-        residuals = responses - self._components.train @ (self._gains[penalty, :, None] * projected)
-        for rows, corrections in zip(self._blocks, self._corrections, strict=True):
-            residuals[rows] = corrections[penalty] @ residuals[rows]
-        return residuals
+    def _grouped(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Views of shape (n_groups, size, columns), one for each size."""
+        views, start = [], 0
+        for n_groups, size in self._blocks:
+            views.append(
+                rows[start : (start := start + n_groups * size)].reshape(n_groups, size, -1)
+            )
+        return views
+
+    def _corrections_for(self, z: np.ndarray) -> np.ndarray:
+        """(I − H_gg)⁻¹ as (n_penalties, n_groups, size, size)."""
+        if z.shape[1] == 1:
+            return 1 / (1 - self._gains @ np.square(z[:, 0]).T)[..., None, None]
+        identity = np.eye(z.shape[1], dtype=z.dtype)
+        return np.array([np.linalg.inv(identity - (z * gain) @ z.mT) for gain in self._gains])

@@ -19,10 +19,11 @@ def usable_targets(
     import numpy as np
 
     values, ids = target.values, target["neuroid_id"].values
-    missing = ~np.isfinite(values).all(axis=0)
-    parts = [values[rows] for rows in folds] or [values]
+    finite = np.isfinite(values)
+    missing = ~finite.all(axis=0)
+    parts = (values[rows] for rows in folds or [slice(None)])
     flat = np.any([(part == part[0]).all(axis=0) for part in parts], axis=0)
-    gaps = listing(target["stimulus_id"].values[~np.isfinite(values).all(axis=1)], 3)
+    gaps = listing(target["stimulus_id"].values[~finite.all(axis=1)], 3)
     flaws = {
         f"no finite value for {gaps}": missing,
         "a single value" + " in a fold" * bool(folds): flat & ~missing,

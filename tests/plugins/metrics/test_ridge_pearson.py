@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mbench
-from mbench.plugins.metrics.ridge import GroupRidge, decompose, rows_by_group_size, standardise
+from mbench.plugins.metrics.ridge import GroupRidge, by_group_size, decompose, standardise
 from tests.support import reference
 from tests.support.plugins import Hashed, table
 
@@ -40,10 +40,10 @@ def test_scores_equal_a_literal_scikit_learn_loop(n_features):
     groups = np.repeat(np.arange(14) * 3, [2, 4] * 7)
     result = score_arrays(features, responses, groups)
     r, r2 = reference.scores(features, responses, groups)
-    np.testing.assert_allclose(result.details["score"][0], r, atol=1e-8)
-    np.testing.assert_allclose(result.details["r2"][0], r2, atol=1e-8)
-    assert result.score == pytest.approx(r.mean())
-    assert result.r2 == pytest.approx(r2.mean())
+    np.testing.assert_allclose(result.details["score"][0], r, atol=1e-5)
+    np.testing.assert_allclose(result.details["r2"][0], r2, atol=1e-5)
+    assert result.score == pytest.approx(r.mean(), abs=1e-5)
+    assert result.r2 == pytest.approx(r2.mean(), abs=1e-5)
 
 
 @given(st.lists(st.integers(1, 4), min_size=3, max_size=5), st.integers(1, 20), st.integers(0, 99))
@@ -52,8 +52,9 @@ def test_the_closed_form_equals_refitting_without_each_group(sizes, n_features, 
     features, responses = linear_data(len(groups) + 2, n_features, seed=seed)
     train, test, responses = features[2:], features[:2], responses[2:]
     penalties = n_features * np.logspace(-2, 3, 11)
-    ridge = GroupRidge(decompose(*standardise(train, test)), penalties, rows_by_group_size(groups))
-    predicted, left_out, _ = ridge.fit(responses)
+    order, blocks = by_group_size(groups)
+    ridge = GroupRidge(decompose(*standardise(train[order], test)), penalties, blocks)
+    predicted, left_out, _ = ridge.fit(responses[order])
     errors = (left_out**2).sum(axis=0)
     expected, expected_errors = reference.fit_predict(train, responses, groups, test)
     np.testing.assert_allclose(errors, expected_errors, rtol=1e-6)
@@ -118,3 +119,32 @@ def test_hopeless_data_is_refused_before_the_model_runs(frame, message):
     with pytest.raises(mbench.MbenchError, match=message):
         mbench.score(model, frame)
     assert not model.shown
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("core.chunks.CELLS_AT_ONCE", 300),
+        ("plugins.metrics.ridge.ROWS_A_UNIT", 0),
+        ("plugins.metrics.encoding.WORKING_DTYPE", np.float64),
+    ],
+)
+def test_each_way_of_computing_gives_the_same_figures(setting, value, monkeypatch):
+    features, responses = linear_data(120, 30, n_targets=7)
+
+    def figures():
+        found = score_arrays(features, responses, np.arange(120) // 3, weight=range(1, 8))
+        extras = [found.r2, *found.ci, *found.partition.values(), *found.controls.values()]
+        return [*found.details["score"].values.ravel(), *extras]
+
+    usual = figures()
+    monkeypatch.setattr(f"mbench.{setting}", value)
+    assert figures() == pytest.approx(usual, abs=1e-5)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-30, 0), (1e30, 0), (1, 1e9)])
+def test_extreme_units_do_not_matter(scale, shift):
+    features, responses = linear_data(60, 5)
+    assert score_arrays(features, responses * scale + shift).score == pytest.approx(
+        score_arrays(features, responses).score, abs=1e-5
+    )
