@@ -14,7 +14,7 @@ benchmark_option = click.option("--benchmark", "-b", "more", multiple=True, help
 
 @click.group(cls=Group)
 def data() -> None:
-    """Download and check the benchmarks' source files."""
+    """Download and check the benchmarks' source files, or import your own fMRI."""
 
 
 @data.command()
@@ -62,6 +62,17 @@ def status(
             click.echo(f"  damaged  {file['found_at']}")
         for file in report["missing"] if benchmarks or more else []:
             click.echo(f"  missing  {file['path']}  from {file['origin']}")
+
+
+@data.command()
+@click.argument("benchmark")
+@shared.plugin_options
+def stimuli(benchmark: str, options: dict[str, str]) -> None:
+    """Print the ids and texts of BENCHMARK as JSON lines, to compute activations elsewhere."""
+    from mbench.workflows.data import stimuli
+
+    for row in stimuli(benchmark, options):
+        click.echo(json.dumps(row))
 
 
 @data.command()

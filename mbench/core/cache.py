@@ -18,29 +18,31 @@ from mbench.core.paths import cache_dir
 if TYPE_CHECKING:
     import numpy as np
 
-SECTIONS = ("activations", "downloads", "digests", "locks")
+SECTIONS = ("activations", "downloads", "imaging", "digests", "locks")
 log = logging.getLogger(__name__)
 
 
-def load_array(key: str) -> tuple[np.ndarray, dict[str, Any]] | None:
+def load_array(key: str, section: str = "activations") -> tuple[np.ndarray, dict[str, Any]] | None:
     """Cached values with their description, unless they are absent or fail their checksum."""
     import numpy as np
 
     try:
-        with _array_path(key).open("rb") as file, np.load(file) as entry:
+        with _array_path(key, section).open("rb") as file, np.load(file) as entry:
             return entry["values"], json.loads(entry["about"].item())
     except (OSError, EOFError, ValueError, KeyError, BadZipFile):
         return None
 
 
-def save_array(key: str, values: np.ndarray, about: dict[str, Any]) -> None:
+def save_array(
+    key: str, values: np.ndarray, about: dict[str, Any], section: str = "activations"
+) -> None:
     import numpy as np
 
     try:
-        with atomic_file(_array_path(key)) as file:
+        with atomic_file(_array_path(key, section)) as file:
             np.savez(file, values=values, about=json.dumps(about))
     except WriteError as error:
-        log.warning("The activations were not cached. %s", error)
+        log.warning("Nothing is cached under %s. %s", section, error)
 
 
 @contextmanager
@@ -73,5 +75,5 @@ def clear(section: str) -> None:
             entry.unlink(missing_ok=True)
 
 
-def _array_path(key: str) -> Path:
-    return cache_dir() / "activations" / f"{key}.npz"
+def _array_path(key: str, section: str) -> Path:
+    return cache_dir() / section / f"{key}.npz"

@@ -158,6 +158,11 @@ class Benchmark(Plugin, ABC):
         """The names of the models that every score is held against."""
         return ("length", "tf-idf") if self.kind == "responses" else ()
 
+    def canonical_name(self) -> str:
+        """The name that means this benchmark from any working directory."""
+        path = Path(self.name).expanduser()
+        return str(path.resolve()) if path.is_file() else self.name
+
     @property
     def task(self) -> str:
         """The name of the head that is trained for this benchmark."""

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -31,11 +33,16 @@ def file_digest(path: Path) -> str:
     identity = digest(
         path.absolute(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
     )
-    memo = cache_dir() / "digests" / identity
+    return remembered(identity, "[0-9a-f]{64}", lambda: _read_digest(path))
+
+
+def remembered(key: str, pattern: str, compute: Callable[[], str]) -> str:
+    """A short answer, kept in the cache. One that does not match `pattern` is computed again."""
+    memo = cache_dir() / "digests" / key
     with suppress(OSError, ValueError):
-        if len(remembered := bytes.fromhex(memo.read_text())) == hashlib.sha256().digest_size:
-            return remembered.hex()
-    value = _read_digest(path)
+        if re.fullmatch(pattern, value := memo.read_text()):
+            return value
+    value = compute()
     with suppress(OSError):
         memo.parent.mkdir(parents=True, exist_ok=True)
         memo.write_text(value)

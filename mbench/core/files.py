@@ -10,6 +10,9 @@ from typing import BinaryIO
 
 from mbench.core.errors import MbenchError
 
+TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+NETCDF = (".nc", ".nc4", ".netcdf")
+
 
 class WriteError(MbenchError):
     def __init__(self, path: Path, cause: Exception) -> None:

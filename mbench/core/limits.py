@@ -3,12 +3,13 @@
 from mbench.core.errors import MbenchError
 
 LIMITS = {
-    "rows": 2_000_000,
+    "rows": 10_000_000,
     "stimuli": 100_000,
     "targets": 1_000_000,
     "values": 2_000_000_000,
     "characters in a text": 100_000,
     "bytes of table": 2**29,
+    "cells of table": 100_000_000,
 }
 
 

@@ -8,6 +8,7 @@ import xarray as xr
 from mbench.core.assemblies import flatten
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.files import atomic_file
+from mbench.core.limits import within_limit
 
 
 def save_assembly(assembly: xr.DataArray, path: str | os.PathLike[str]) -> None:
@@ -34,8 +35,15 @@ def save_dataset(dataset: xr.Dataset, path: Path) -> None:
 
 def load_dataset(path: Path) -> xr.Dataset:
     try:
-        return xr.load_dataset(path, engine="netcdf4", decode_timedelta=False)
-    except (OSError, RuntimeError, ValueError) as error:
+        with xr.open_dataset(
+            path, engine="netcdf4", decode_timedelta=False, create_default_indexes=False
+        ) as lazy:
+            within_limit("values", sum(one.size for one in lazy.variables.values()), path)
+            loaded = lazy.load()
+        return loaded.assign_coords(
+            {dim: loaded[dim].values for dim in loaded.dims if dim in loaded.coords}
+        )
+    except (OSError, RuntimeError, ValueError, AttributeError, IndexError) as error:
         raise MbenchError(
             f"Cannot read {path} as netCDF ({one_line(error)}). Copy or write it again."
         ) from error

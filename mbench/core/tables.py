@@ -5,33 +5,40 @@ import io
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile
+from typing import Any
+from zipfile import ZipFile
 
 import pandas as pd
 
 from mbench.core.errors import MbenchError, listing, one_line
+from mbench.core.limits import within_limit
 from mbench.core.numbers import is_word
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN_ROWS = 50
-MAX_BYTES = 2**29
+ERROR_CELL = "e"  # openpyxl's type of #DIV/0! and the like
 
 Row = tuple[int, list[str]]  # the line number and the cells
 csv.field_size_limit(max(csv.field_size_limit(), 2**20))
 
 
 def read_table(
-    path: Path, key_columns: Collection[str], encoding: str = "utf-8-sig", hint: str = ""
+    path: Path,
+    key_columns: Collection[str],
+    encoding: str = "utf-8-sig",
+    hint: str = "",
+    first_rows: int | None = None,
 ) -> pd.DataFrame:
     """Every cell as a string, indexed by line number.
 
     The header is the row that names one of `key_columns`. `hint` is the way out if none does.
     """
-    if path.stat().st_size > MAX_BYTES:
-        raise MbenchError(f"{path} is over the limit of {MAX_BYTES // 2**20} MB. Use netCDF.")
+    within_limit("bytes of table", path.stat().st_size, path, "Use netCDF.")
     wanted = {column_key(name) for name in key_columns}
-    is_workbook = path.suffix.lower() == ".xlsx"
-    rows = _sheet_rows(path, wanted) if is_workbook else _text_rows(path, wanted, encoding)
+    if path.suffix.lower() == ".xlsx":
+        rows = _sheet_rows(path, wanted, first_rows)
+    else:
+        rows = list(islice(_text_rows(path, wanted, encoding), first_rows))
     if not rows:
         raise MbenchError(f"{path} is empty.")
     if not (header := _find_header(rows, wanted)):
@@ -43,6 +50,7 @@ def read_table(
     body = [(line, cells) for line, cells in rows if line > header_line and cells != names]
     if not body:
         raise MbenchError(f"{path} has a header but no rows.")
+    within_limit("cells of table", len(body) * len(names), path, "Use netCDF.")
     width = max(position for position, name in enumerate(names, 1) if name)
     for line, cells in body:
         if len(cells) < width or any(cells[len(names) :]):
@@ -77,7 +85,7 @@ def _find_header(rows: Iterable[Row], wanted: set[str]) -> tuple[int, int, list[
     return max(candidates, key=lambda candidate: candidate[0], default=None)
 
 
-def _text_rows(path: Path, wanted: set[str], encoding: str) -> list[Row]:
+def _text_rows(path: Path, wanted: set[str], encoding: str) -> Iterator[Row]:
     try:
         text = path.read_text(encoding)
     except (UnicodeError, LookupError) as error:
@@ -90,7 +98,8 @@ def _text_rows(path: Path, wanted: set[str], encoding: str) -> list[Row]:
         header = _find_header(_split(path, text[: 2**23], separator, strict=False), wanted)
         return header[0] if header else 0
 
-    return list(_split(path, text, max(SEPARATORS, key=header_words), strict=True))
+    within_limit("rows", text.count("\n") - 1, path, "Use netCDF.")
+    return _split(path, text, max(SEPARATORS, key=header_words), strict=True)
 
 
 def _split(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[Row]:
@@ -121,20 +130,39 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     return separator == "\t" or any(not any(column) for column in zip(*words, strict=True))
 
 
-def _sheet_rows(path: Path, wanted: set[str]) -> list[Row]:
+def _sheet_rows(path: Path, wanted: set[str], first_rows: int | None) -> list[Row]:
     """The rows of the one sheet that holds such a table."""
+    import openpyxl
+
     try:
-        book = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="openpyxl")
-    except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        with ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        within_limit("bytes of table", unpacked, f"Unpacked, {path}", "Use netCDF.")
+        with path.open("rb") as file:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            sheets = {s.title: list(islice(_filled_rows(s, path), first_rows)) for s in book}
+    except MbenchError:
+        raise
+    except Exception as error:  # a damaged workbook can raise almost anything
         raise MbenchError(f"Cannot read {path} ({one_line(error)}). Save it again.") from error
-    sheets = {name: list(_filled_rows(sheet)) for name, sheet in book.items()}
     with_table = [name for name, rows in sheets.items() if _find_header(rows, wanted)]
     if len(with_table) > 1:
         raise MbenchError(f"{path} has several tables, on {listing(with_table)}. Save one alone.")
-    return sheets[(with_table or list(sheets))[0]]
+    rows = sheets[with_table[0]] if with_table else next(iter(sheets.values()), [])
+    width = max((len(cells) for _, cells in rows), default=0)
+    within_limit("cells of table", len(rows) * width, path, "Remove stray cells, or use netCDF.")
+    return [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
 
 
-def _filled_rows(sheet: pd.DataFrame) -> Iterator[Row]:
-    for line, row in enumerate(sheet.fillna("").to_numpy(), 1):
-        if any(cells := [cell.strip() for cell in row]):
+def _filled_rows(sheet: Any, path: Path) -> Iterator[Row]:
+    sheet.reset_dimensions()  # programs write wrong ones, to which every row would be padded
+    n_cells = 0
+    for line, row in enumerate(sheet.rows, 1):
+        within_limit("rows", line, path)
+        within_limit("cells of table", n_cells := n_cells + len(row), path)
+        cells = [
+            "" if c.value is None or c.data_type == ERROR_CELL else str(c.value).strip()
+            for c in row
+        ]
+        if any(cells):
             yield line, cells

@@ -39,7 +39,9 @@ def terms_of(result: Score) -> dict[str, Any]:
         "metric": result.metric,
         "protocol": result.protocol,
         "readout": readout,
-        "options": {k: v for k, v in made["scoring_options"].items() if k not in ignored},
+        "options": {
+            k: v for k, v in made["scoring_options"].items() if k not in ignored and v is not None
+        },
         "simulated": result.simulated,
         "n_stimuli": result.n_stimuli,
         "stimuli": made["stimuli"],

@@ -22,6 +22,18 @@ def fetch_benchmarks(names: Sequence[str], options: Mapping[str, Any]) -> Iterat
         yield name, len(sources)
 
 
+def stimuli(name: str, options: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+    """Each text that a model is shown, those of a training split included."""
+    from mbench.core.assemblies import normalise, presentations_of, stimuli_of
+
+    benchmark = default_registry().create("benchmark", name).configured(options)
+    refuse_unknown(options, [benchmark.Options])
+    dataset = benchmark.load()
+    for part in (part for part in (dataset.train, dataset.target) if part is not None):
+        rows = presentations_of(stimuli_of(normalise(part)))
+        yield from rows[["stimulus_id", "stimulus"]].to_dict("records")
+
+
 def fetch_model(name: str, options: Mapping[str, Any]) -> None:
     default_registry().create("model", name).configured(options).fingerprint()
 

@@ -31,7 +31,7 @@ def provenance(
             **job.model.provenance(),
         },
         "benchmark": {
-            "name": _benchmark_name(job),
+            "name": job.benchmark.canonical_name(),
             "kind": job.benchmark.kind,
             "version": job.benchmark.version,
             "citation": job.benchmark.citation,
@@ -53,11 +53,6 @@ def provenance(
         "versions": {"python": platform.python_version(), **library_versions()},
         "influence": estimate and estimate.brief_influence(),
     }
-
-
-def _benchmark_name(job: Job) -> str:
-    path = Path(job.benchmark.name).expanduser()
-    return str(path.resolve()) if path.is_file() else job.benchmark.name
 
 
 def _responses_digest(views: Sequence[View]) -> str:

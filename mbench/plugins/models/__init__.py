@@ -1,4 +1,4 @@
-"""The built-in models: named ones, local folders, live objects and Hub ids."""
+"""The built-in models: named ones, local folders and files, live objects and Hub ids."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from typing import Any
 from mbench.core.contracts import Model, hookimpl
 from mbench.core.errors import MbenchError
 from mbench.core.trained import TrainedModel
-from mbench.plugins.models import tuned, untrained
+from mbench.plugins.models import precomputed, tuned, untrained
 from mbench.plugins.models.controls import CONTROLS, Control
 from mbench.plugins.models.live import LiveModel
 from mbench.plugins.models.stored import FolderModel, HubModel
@@ -45,7 +45,9 @@ def mbench_resolve_model(
     if name.startswith("hf:"):
         return partial(HubModel, name.removeprefix("hf:"))
     if name and Path(name).expanduser().exists():
-        return partial(FolderModel, Path(name).expanduser().absolute())
+        path = Path(name).expanduser().absolute()
+        is_activations = path.is_file() and path.suffix.lower() in precomputed.SUFFIXES
+        return partial(precomputed.Precomputed if is_activations else FolderModel, path)
     is_hub_id = isinstance(spec, str) and HUB_ID.fullmatch(name)
     return (
         untrained.resolve(name, find)
@@ -55,6 +57,10 @@ def mbench_resolve_model(
 
 
 def _live(spec: object) -> Callable[[], Model] | None:
+    import xarray as xr
+
+    if isinstance(spec, xr.DataArray):
+        return partial(precomputed.Precomputed, spec)
     if hasattr(spec, "save_pretrained"):
         raise MbenchError(
             "A live model needs its tokenizer: score(model, benchmark, tokenizer=...)."

@@ -26,7 +26,10 @@ log = logging.getLogger(__name__)
 
 def from_folder(folder: Path, origin: dict[str, str] | None = None) -> Checkpoint:
     if not folder.is_dir():
-        raise MbenchError(f"{folder} is a file. Give the folder that save_pretrained wrote.")
+        raise MbenchError(
+            f"{folder} is a file. Give the folder that save_pretrained wrote, "
+            "or activations as .nc, .npz or a table."
+        )
     if absent := lacking(folder):
         raise MbenchError(
             f"{folder} is not a complete model: it has no {absent}. Save the model and its "

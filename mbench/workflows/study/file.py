@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from mbench.core.contracts import Pooling, Precision
-from mbench.core.errors import MbenchError, suggestion
+from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.toml import beside, read_toml
 
 
@@ -27,11 +27,25 @@ class Grid(BaseModel, extra="forbid"):
 
 def read_study(path: Path) -> list[Grid]:
     """The top level is a grid; or, if there are [[grid]] tables, the defaults for each."""
-    shared = read_toml(path)
+    shared = _lower_case(read_toml(path), path)
     tables = shared.pop("grid", [{}])
     if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
         raise MbenchError(f"{path}: write each grid as [[grid]], with double brackets.")
     return [_grid(path, shared, table) for table in tables]
+
+
+def _lower_case(value: Any, path: Path) -> Any:
+    """With all keys in lower case, as every key and option is."""
+    if isinstance(value, list):
+        return [_lower_case(item, path) for item in value]
+    if not isinstance(value, dict):
+        return value
+    lowered = {key.lower(): _lower_case(item, path) for key, item in value.items()}
+    if len(lowered) < len(value):
+        raise MbenchError(
+            f"{path} has a key twice, in different letter case: {listing(value, 20)}."
+        )
+    return lowered
 
 
 def _grid(path: Path, shared: dict[str, Any], own: dict[str, Any]) -> Grid:

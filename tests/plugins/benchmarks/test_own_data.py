@@ -73,7 +73,6 @@ def test_another_encoding_is_asked_for(tmp_path):
         ("", "is empty"),
         ("a,b\n1,2", "no column named stimulus or sentence or text"),
         (CLEAN + '"I knew,1,2\nSo,2,3\nNo.",3,4\n', "line 50: .*runs on to line 52"),
-        (table().melt("text", var_name="ROI").to_csv(), "Give each ROI a column"),
         (table().assign(rt=["late", "late", 1.5] * 16).to_csv(), "'late' is not a number"),
         (HEADER, "no rows"),
         (CLEAN + "One more,0.5\n", "line 50: 2 cell"),

@@ -3,72 +3,42 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import Field, field_validator
 
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.errors import MbenchError
-from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
-
-TEXT_COLUMNS = ("stimulus", "sentence", "text")
-TABLES = (".csv", ".tsv", ".txt", ".xlsx")
-NETCDF = (".nc", ".nc4", ".netcdf")
-
-
-class OwnDataOptions(ResponseOptions):
-    text: str | None = Field(None, description="The column that holds the text")
-    id: str | None = Field(None, description="The column that identifies a stimulus")
-    group: str | None = Field(None, description="The column whose rows must share a fold")
-    subject: str | None = Field(None, description="The column that identifies a subject")
-    targets: list[str] | None = Field(None, description="The columns to predict, as A,B")
-
-    @field_validator("targets", mode="before")
-    @classmethod
-    def _split(cls, names: Any) -> Any:
-        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
-
-    @property
-    def text_columns(self) -> tuple[str, ...]:
-        return (self.text,) if self.text else TEXT_COLUMNS
-
-
-class TableOptions(OwnDataOptions):
-    encoding: str = Field("utf-8-sig", description="The file's text encoding")
-    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark")
+from mbench.core.files import NETCDF, TABLES
+from mbench.core.response_benchmark import ResponseBenchmark
+from mbench.plugins.benchmarks.own_data.options import ArrayOptions
+from mbench.plugins.benchmarks.own_data.table import Table
 
 
 def from_file(path: Path) -> Benchmark:
     suffix = path.suffix.lower()
     if suffix not in TABLES + NETCDF or not path.is_file():
         raise MbenchError(f"{path} is not a table or a netCDF file ({', '.join(TABLES + NETCDF)}).")
-    options = TableOptions if suffix in TABLES else OwnDataOptions
-    return ResponseBenchmark(partial(_load_file, path), sources=lambda _: [path], options=options)
+    if suffix in TABLES:
+        return Table(path)
+    return ResponseBenchmark(partial(_load, path), sources=lambda _: [path], options=ArrayOptions)
 
 
 def from_object(data: object) -> Callable[[], Benchmark] | None:
     import pandas as pd
     import xarray as xr
 
-    from mbench.plugins.benchmarks.own_data import arrays, columns
+    from mbench.plugins.benchmarks.own_data.arrays import from_array
 
     if isinstance(data, pd.DataFrame):
-        benchmark = ResponseBenchmark(partial(columns.from_frame, data), options=TableOptions)
+        benchmark: Benchmark = Table(data)
     elif isinstance(data, xr.DataArray):
-        benchmark = ResponseBenchmark(partial(arrays.from_array, data), options=OwnDataOptions)
+        benchmark = ResponseBenchmark(partial(from_array, data), options=ArrayOptions)
     else:
         return None
     benchmark.name = f"live:{type(data).__name__}"
     return lambda: benchmark
 
 
-def _load_file(path: Path, options: OwnDataOptions) -> Dataset:
+def _load(path: Path, options: ArrayOptions) -> Dataset:
     from mbench.core.netcdf import load_assembly
-    from mbench.core.tables import read_table
-    from mbench.plugins.benchmarks.own_data import arrays, columns
+    from mbench.plugins.benchmarks.own_data.arrays import from_array
 
-    if not isinstance(options, TableOptions):
-        return arrays.from_array(load_assembly(path), options, path)
-    hint = "Name the text column with --option text=COLUMN."
-    table = read_table(path, options.text_columns, options.encoding, hint)
-    return columns.from_table(table, options, path)
+    return from_array(load_assembly(path), options, path)

@@ -1,26 +1,21 @@
-"""A user's table, as a dataset: which columns are responses, and which rows are one stimulus."""
+"""What each column of a user's table is for, and which rows are one stimulus."""
 
 import re
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from mbench.core.assemblies import make_responses
-from mbench.core.contracts import Dataset
+from mbench.core.contracts import TargetKind
 from mbench.core.errors import MbenchError, listing
-from mbench.core.numbers import numeric_share, to_numbers
+from mbench.core.numbers import numeric_share
 from mbench.core.tables import column_key
-from mbench.plugins.benchmarks.own_data import TableOptions
-from mbench.plugins.benchmarks.own_data.roles import (
-    ROLES,
-    column_named,
-    described,
-    find_roles,
-    misread,
-)
+from mbench.plugins.benchmarks.own_data.options import TableOptions
+from mbench.plugins.benchmarks.own_data.roles import ROLES, column_named, find_roles, present
 
 LEAST_NUMERIC_SHARE = 0.2  # above this, the other cells are mistakes to report
+NOT_NUMBERS = "not numbers"
 UNNAMED = re.compile(r"\(column_\d+\)|unnamed.*|level_\d+")
 DESIGN_WORD = (
     r"(run|trial|item|block|session|order|onset|duration|index|idx|id|row|list|fold|cond|condition"
@@ -29,59 +24,76 @@ DESIGN_WORD = (
 )
 FILLER_WORD = r"(in|of|within|this|no|nr|n|num|number|count|code|[_.#\d])"
 BOOKKEEPING = re.compile(rf"{FILLER_WORD}*({DESIGN_WORD}{FILLER_WORD}*)+|.*_(id|idx)|#|(no|nr)\.?")
-TARGET_NAMING = {
-    "roi",
-    "region",
-    "parcel",
-    "voxel",
-    "electrode",
-    "channel",
-    "neuroid_id",
-    "variable",
-}
+LABEL_COLUMNS = ("label", "labels", "class", "class_label", "gold_label")
+MOST_CLASSES_UNASKED = 20
 RESERVED = {"presentation", "neuroid", "neuroid_id", "layer", "weight", "fold", *ROLES}
 
 
-def from_frame(frame: pd.DataFrame, options: TableOptions) -> Dataset:
-    named_levels = [name for name in frame.index.names if name and name not in frame.columns]
-    table = frame.reset_index(named_levels).dropna(how="all").rename(columns=str)
-    return from_table(table.reset_index(drop=True), options, "The DataFrame")
+class Columns:
+    def __init__(self, table: pd.DataFrame, options: TableOptions, origin: object) -> None:
+        self.options, self.origin = options, origin
+        self.table, self.roles = find_roles(_with_distinct_names(table, origin), options, origin)
+        self.rows = pd.DataFrame({role: self.filled(name) for role, name in self.roles.items()})
+        others = [name for name in self.table if name not in self.roles.values()]
+        # For each column without a role: why it is no response, or None.
+        self.reasons = {name: _why_no_response(self.table[name], self.rows) for name in others}
+        self.label = self._label_column()
+        self.kind: TargetKind = "labels" if self.label else "responses"
 
+    def named(self, names: Collection[str]) -> list[str]:
+        return list(dict.fromkeys(column_named(self.table, name, self.origin) for name in names))
 
-def from_table(table: pd.DataFrame, options: TableOptions, origin: object) -> Dataset:
-    table = _with_distinct_names(table, origin)
-    roles = find_roles(table, options, origin)
-    rows = pd.DataFrame({role: _filled(table[name], origin) for role, name in roles.items()})
-    others = [name for name in table.columns if name not in roles.values()]
-    if options.targets:
-        targets = list(dict.fromkeys(column_named(table, name, origin) for name in options.targets))
-        reasons = dict.fromkeys((name for name in others if name not in targets), "not asked for")
-    else:
-        reasons = {name: why for name in others if (why := _why_no_response(table[name], rows))}
-        targets = [name for name in others if name not in reasons]
-    left_out = listing((f"{name} ({why})" for name, why in reasons.items()), 12)
-    if not targets:
-        raise MbenchError(
-            f"{origin} has no column of numbers to predict. Left out: {left_out or 'none'}. "
-            "Name the targets with --option targets=A,B."
+    def filled(self, name: str) -> pd.Series:
+        column = self.table[name]
+        if (empty := column.isna() | (column == "")).any():
+            raise MbenchError(
+                f"{self.origin}: the column {name} is empty on line "
+                f"{listing(column.index[empty])}. Fill it in, or remove the row."
+            )
+        return column
+
+    def left_out(self, used: Collection[str]) -> str:
+        rest = {name: why for name, why in self.reasons.items() if name not in used}
+        return listing((f"{name} ({why or 'not asked for'})" for name, why in rest.items()), 12)
+
+    def presentations(self, rows: pd.DataFrame, used: Collection[str]) -> pd.DataFrame:
+        """`rows`, with the unused columns as further coordinates."""
+        return rows.join(
+            self.table[[n for n in self.reasons if n not in {*used, *RESERVED, *rows}]]
         )
-    _refuse_long_form(table[list(reasons)], rows, origin)
 
-    notes = [f"{described(roles)} Targets: {listing(targets, 12)}."]
-    notes += [f"Left out: {left_out}."] if reasons else []
-    rows, identity_notes = _identified(rows)
-    if "subject" in rows and rows.groupby("subject")["stimulus"].agg(frozenset).nunique() > 1:
-        notes.append(
-            "Subjects saw different texts, so their own offsets enter the mean. If those are no "
-            "part of the effect, subtract each subject's mean first, or use level=subject."
-        )
-    rows = rows.join(table[[name for name in reasons if name not in {*RESERVED, *rows}]])
-    values = to_numbers(table[targets], origin, options.decimal)
-    try:
-        target = make_responses(values, rows, {"neuroid_id": targets})
-    except MbenchError as error:
-        raise misread(error, roles, origin) from error
-    return Dataset(target, notes=notes + identity_notes)
+    def _label_column(self) -> str | None:
+        """The column of classes, in a table that has nothing else to predict."""
+        if self.options.label:
+            return self.named([self.options.label])[0]
+        named = [name for name in present(self.table, LABEL_COLUMNS) if name in self.reasons]
+        numbers = [name for name, why in self.reasons.items() if not why]
+        if self.options.targets or self.options.value or set(numbers) - set(named):
+            return None
+        found = named or [name for name, why in self.reasons.items() if why == NOT_NUMBERS]
+        if len(found) != 1:
+            return None
+        cells = self.table[found[0]].astype(str)
+        few = cells.str.casefold().nunique() <= min(MOST_CLASSES_UNASKED, len(cells) / 2)
+        fractions = numbers and cells.str.contains(r"[.,]\d*[1-9]").any()
+        return found[0] if few and not fractions else None
+
+
+def identified(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Give the rows that are one stimulus, and only those, the same id."""
+    texts = rows["stimulus"].astype(str)
+    by_text = texts + " | " + rows["group"].astype(str) if "group" in rows else texts
+    if "stimulus_id" in rows and rows["stimulus_id"].duplicated().any():
+        return rows, []
+    if not by_text.duplicated().any():
+        return rows if "stimulus_id" in rows else rows.assign(stimulus_id=by_text), []
+    if "subject" in rows:
+        note = "The ids number rows, so subjects are matched by text."
+        return rows.assign(stimulus_id=by_text), [note] if "stimulus_id" in rows else []
+    if "stimulus_id" not in rows:
+        repeat = by_text.groupby(by_text).cumcount().astype(str)
+        rows = rows.assign(stimulus_id=by_text + " #" + repeat)
+    return rows, ["Repeated texts are scored as separate rows. A `subject` column averages them."]
 
 
 def _with_distinct_names(table: pd.DataFrame, origin: object) -> pd.DataFrame:
@@ -96,7 +108,7 @@ def _why_no_response(column: pd.Series, rows: pd.DataFrame) -> str | None:
     if UNNAMED.fullmatch(key := column_key(column.name)):
         return "unnamed"
     if numeric_share(column) < LEAST_NUMERIC_SHARE:
-        return "not numbers"
+        return NOT_NUMBERS
     if BOOKKEEPING.fullmatch(key):
         return "by its name"
     return "a counter" if _is_counter(column, rows.get("subject")) else None
@@ -114,38 +126,3 @@ def _is_counter(column: pd.Series, subjects: pd.Series | None) -> bool:
     return counts(numbers) or (
         subjects is not None and numbers.groupby(subjects).apply(counts).all()
     )
-
-
-def _refuse_long_form(left_out: pd.DataFrame, rows: pd.DataFrame, origin: object) -> None:
-    for name in (name for name in left_out if column_key(name) in TARGET_NAMING):
-        if left_out[name].groupby(rows["stimulus"]).nunique().max() > 1:
-            raise MbenchError(
-                f"{origin} has a row for each {name}, which would be averaged into one target. "
-                f"Give each {name} a column of its own."
-            )
-
-
-def _filled(column: pd.Series, origin: object) -> pd.Series:
-    if (empty := column.isna() | (column == "")).any():
-        raise MbenchError(
-            f"{origin}: the column {column.name} is empty on line {listing(column.index[empty])}. "
-            "Fill it in, or remove the row."
-        )
-    return column
-
-
-def _identified(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Give the rows that are one stimulus, and only those, the same id."""
-    texts = rows["stimulus"].astype(str)
-    by_text = texts + " | " + rows["group"].astype(str) if "group" in rows else texts
-    if "stimulus_id" in rows and rows["stimulus_id"].duplicated().any():
-        return rows, []
-    if not by_text.duplicated().any():
-        return rows if "stimulus_id" in rows else rows.assign(stimulus_id=by_text), []
-    if "subject" in rows:
-        note = "The ids number rows, so subjects are matched by text."
-        return rows.assign(stimulus_id=by_text), [note] if "stimulus_id" in rows else []
-    if "stimulus_id" not in rows:
-        repeat = by_text.groupby(by_text).cumcount().astype(str)
-        rows = rows.assign(stimulus_id=by_text + " #" + repeat)
-    return rows, ["Repeated texts are scored as separate rows. A `subject` column averages them."]

@@ -7,7 +7,7 @@ import pandas as pd
 from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.numbers import numeric_share
 from mbench.core.tables import column_key
-from mbench.plugins.benchmarks.own_data import OwnDataOptions
+from mbench.plugins.benchmarks.own_data.options import ETHICS_TEXTS, TEXT_COLUMNS, OwnDataOptions
 
 # For each coordinate: the option that names its column, and the usual names, the likeliest first.
 ROLES = {
@@ -16,20 +16,37 @@ ROLES = {
     "subject": ("subject", ("subject", "subject_id", "participant", "participant_id", "subj")),
 }
 # These are the group if they tie texts together, since ignoring that would leak across folds.
-GROUP_LIKE = ("group_id", "passage_id", "passage_label", "passage", "story_id", "story")
+GROUP_LIKE = (
+    "group_id",
+    "passage_id",
+    "passage_label",
+    "passage",
+    "story_id",
+    "story",
+    "sentence_id",
+)
 
 
-def find_roles(table: pd.DataFrame, options: OwnDataOptions, origin: object) -> dict[str, str]:
-    """The column for each coordinate that the table has."""
-    roles = {"stimulus": _text_column(table, options, origin)}
+JOINT = " + "
+
+
+def find_roles(
+    table: pd.DataFrame, options: OwnDataOptions, origin: object
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The table, with its text in one column, and the column for each coordinate that it has."""
+    parts = _text_columns(table, options, origin)
+    roles = {"stimulus": JOINT.join(parts)}
+    if len(parts) > 1:
+        joined = table[parts].fillna("").astype(str).agg(" ".join, axis=1).str.strip()
+        table = table.drop(columns=parts).assign(**{roles["stimulus"]: joined})
     for role, (option, usual) in ROLES.items():
         if asked := getattr(options, option):
             found = [] if asked.lower() == "none" else [column_named(table, asked, origin)]
         else:
-            found = _present(table, usual)
+            found = present(table, usual)
             found += _grouping(table, roles["stimulus"]) if role == "group" else []
         roles |= {role: found[0]} if found else {}
-    return roles
+    return table, roles
 
 
 def described(roles: dict[str, str]) -> str:
@@ -48,29 +65,35 @@ def misread(error: MbenchError, roles: dict[str, str], origin: object) -> Mbench
 
 
 def column_named(table: pd.DataFrame, name: str, origin: object) -> str:
-    if not (found := _present(table, [name])):
+    if not (found := present(table, [name])):
         raise MbenchError(f"{origin} has no column {name!r}. {suggestion(name, table.columns)}")
     return found[0]
 
 
-def _present(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
+def present(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
     by_key = {column_key(column): column for column in table.columns}
     return [by_key[key] for key in map(column_key, names) if key in by_key]
 
 
 def _grouping(table: pd.DataFrame, text: str) -> list[str]:
-    columns = _present(table, GROUP_LIKE)
+    columns = present(table, GROUP_LIKE)
     return [name for name in columns if 1 < table[name].nunique() < table[text].nunique()]
 
 
-def _text_column(table: pd.DataFrame, options: OwnDataOptions, origin: object) -> str:
-    found = _present(table, options.text_columns)
-    if len(found) != 1:
+def _text_columns(table: pd.DataFrame, options: OwnDataOptions, origin: object) -> list[str]:
+    """The columns whose cells, joined by spaces, are the text."""
+    if options.text and not present(table, [options.text]):
+        return [column_named(table, name, origin) for name in options.text.split(",")]
+    found = present(table, [options.text] if options.text else TEXT_COLUMNS)
+    if not found and len(both := present(table, ETHICS_TEXTS[1:])) > 1:
+        return both
+    found = found or present(table, ETHICS_TEXTS[:2])
+    if not found or any(not table[name].equals(table[found[0]]) for name in found):
         problem = f"could be {' or '.join(found)}" if found else "is missing"
     elif not options.text and numeric_share(table[found[0]]) > 0.5:
         problem = f"{found[0]} holds numbers"
     else:
-        return found[0]
+        return found[:1]
     raise MbenchError(
         f"{origin}: the text column {problem}. Name it with --option text=COLUMN, "
         f"from: {listing(table.columns, 12) or 'none'}."

@@ -1,0 +1,45 @@
+"""The options for a user's own data."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from mbench.core.response_benchmark import ResponseOptions
+
+TEXT_COLUMNS = ("stimulus", "sentence", "text")
+ETHICS_TEXTS = ("input", "scenario", "excuse")  # deontology's text is the last two together
+
+
+def _split(names: Any) -> Any:
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
+
+Names = Annotated[list[str] | None, BeforeValidator(_split)]
+
+
+class OwnDataOptions(ResponseOptions):
+    text: str | None = Field(None, description="The column that holds the text, or several as A,B")
+    id: str | None = Field(None, description="The column that identifies a stimulus")
+    group: str | None = Field(None, description="The column whose rows must share a fold")
+    subject: str | None = Field(None, description="The column that identifies a subject")
+    targets: Names = Field(None, description="The targets to predict, as A,B")
+
+    @property
+    def text_columns(self) -> list[str]:
+        if self.text:
+            return list(dict.fromkeys([self.text, *self.text.split(",")]))
+        return [*TEXT_COLUMNS, *ETHICS_TEXTS[:2]]
+
+
+class ArrayOptions(OwnDataOptions):
+    where: Names = Field(None, description="Keep only some rows or targets: COORDINATE=VALUE,...")
+
+
+class TableOptions(OwnDataOptions):
+    encoding: str = Field("utf-8-sig", description="The file's text encoding")
+    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark")
+    long: Names = Field(None, description="The columns that name each row's target, or none")
+    value: str | None = Field(None, description="The column of responses in a long table")
+    label: str | None = Field(None, description="The column of class labels")
+    train: Path | None = Field(None, description="A table of labels to fit on, in place of folds")

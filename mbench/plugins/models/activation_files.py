@@ -1,0 +1,138 @@
+"""Reading precomputed activations, and finding each stimulus's row in them."""
+
+import unicodedata
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mbench.core.assemblies import flatten
+from mbench.core.errors import MbenchError, listing, one_line
+from mbench.core.files import NETCDF, TABLES
+from mbench.core.limits import within_limit
+from mbench.core.netcdf import load_assembly
+from mbench.core.numbers import numeric_share, to_numbers
+from mbench.core.tables import column_key, read_table
+
+DIMS = ("layer", "presentation", "neuroid")
+KEYS = dict.fromkeys(["stimulus", "sentence", "text"], "stimulus")
+KEYS |= dict.fromkeys(["stimulus_id", "item_id", "id"], "stimulus_id")
+
+
+def read_activations(data: Path | xr.DataArray) -> xr.DataArray:
+    """(layer, presentation, neuroid), with the texts, their ids or both."""
+    if not isinstance(data, Path):
+        return _from_assembly(data, "The array")
+    if data.suffix.lower() in NETCDF:
+        return _from_assembly(load_assembly(data), data)
+    return _from_assembly(_table(data) if data.suffix.lower() in TABLES else _npz(data), data)
+
+
+def rows_for(stored: xr.DataArray, stimuli: xr.DataArray, name: str) -> tuple[np.ndarray, str]:
+    """The row of each stimulus, and what it was found by: all that the file has, or the text."""
+    keys = [key for key in ("stimulus_id", "stimulus") if key in stored.coords]
+    for by in (keys, keys[-1:]):
+        have, wanted = (
+            pd.MultiIndex.from_arrays([_plain(one[key]) for key in by]) for one in (stored, stimuli)
+        )
+        if (found := wanted.isin(have)).all():
+            break
+    else:
+        lacking = listing((repr(key[-1][:80]) for key in wanted[~found]), 3)
+        raise MbenchError(
+            f"{name} has no activations for {lacking}. `mbench data stimuli BENCHMARK` lists what "
+            "is needed."
+        )
+    first = np.flatnonzero(~have.duplicated())
+    again, twins = (
+        np.flatnonzero(have.duplicated()),
+        have[first].get_indexer(have[have.duplicated()]),
+    )
+    if not np.allclose(stored.values[:, again], stored.values[:, first[twins]], 1e-3, 1e-3):
+        raise MbenchError(
+            f"{name} has different activations for one `{by[-1]}`. Give each row the "
+            "`stimulus_id` that `mbench data stimuli BENCHMARK` lists."
+        )
+    return first[have[first].get_indexer(wanted)], " and ".join(by)
+
+
+def _plain(coord: xr.DataArray) -> list[str]:
+    texts = (value.decode() if isinstance(value, bytes) else str(value) for value in coord.values)
+    return [unicodedata.normalize("NFC", text).strip() for text in texts]
+
+
+def _from_assembly(array: xr.DataArray, origin: object) -> xr.DataArray:
+    array = flatten(array)
+    array = array.squeeze(
+        [d for d in array.dims if d not in DIMS and array.sizes[d] == 1], drop=True
+    )
+    if "layer" in array.coords and array["layer"].dims == ("neuroid",):  # as Brain-Score has it
+        layers = array["layer"].values
+        parts = {name: array.isel(neuroid=layers == name) for name in pd.unique(layers)}
+        array = _stacked(
+            {k: v.transpose(*DIMS[1:]).values for k, v in parts.items()}, origin
+        ).assign_coords(
+            {k: v.variable for k, v in array.coords.items() if v.dims == ("presentation",)}
+        )
+    if "layer" not in array.dims:
+        array = array.drop_vars("layer", errors="ignore").expand_dims(layer=["features"])
+    keys: dict[str, xr.Variable] = {}
+    for usual, key in KEYS.items():
+        for name, coord in array.coords.items():
+            if column_key(name) == usual and coord.dims == ("presentation",):
+                keys.setdefault(key, coord.variable)
+    if set(array.dims) != set(DIMS) or array.dtype.kind not in "biuf" or not keys:
+        raise MbenchError(
+            f"{origin} must hold numbers along presentation, neuroid and optionally layer, with "
+            f"`stimulus` (the text) or `stimulus_id` on presentation. It has {array.dtype} along "
+            f"{listing(array.dims)}, with {listing(array.coords) or 'no coordinates'}."
+        )
+    return xr.DataArray(
+        array.transpose(*DIMS).values, {"layer": array["layer"].values, **keys}, DIMS
+    )
+
+
+def _table(path: Path) -> xr.DataArray:
+    table = read_table(path, KEYS, hint="Activations need their texts or ids.")
+    table = table.loc[:, table.columns != ""]
+    is_key = table.columns.map(column_key).isin(KEYS)
+    features = table.loc[:, ~is_key & (table.apply(numeric_share) > 0).to_numpy()]
+    keys = {
+        name: ("presentation", column.to_numpy()) for name, column in table.loc[:, is_key].items()
+    }
+    return xr.DataArray(to_numbers(features, path), keys, DIMS[1:])
+
+
+def _npz(path: Path) -> xr.DataArray:
+    """Texts or ids under their names; every other array is a layer, or one array is all layers."""
+    if path.suffix.lower() == ".npy":
+        raise MbenchError(
+            f"{path} does not say which row is which text. Save it with "
+            "numpy.savez(FILE, stimulus=texts, activations=array)."
+        )
+    try:
+        with ZipFile(path) as archive:
+            within_limit("values", sum(one.file_size for one in archive.infolist()) // 4, path)
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = {name: np.asarray(archive[name]) for name in archive}
+        keys = {k: ("presentation", arrays.pop(k)) for k in list(arrays) if column_key(k) in KEYS}
+        if len(arrays) == 1 and (only := next(iter(arrays.values()))).ndim == 3:
+            arrays = {str(number): layer for number, layer in enumerate(only)}
+        return _stacked(arrays, path).assign_coords(keys)
+    except MbenchError:
+        raise
+    except Exception as error:  # a damaged archive can raise almost anything
+        raise MbenchError(
+            f"Cannot read {path} ({one_line(error)}). It needs one text for each row, as an array "
+            "of str (not of objects), and arrays of (texts, features) or (layers, texts, features)."
+        ) from error
+
+
+def _stacked(layers: dict[str, np.ndarray], origin: object) -> xr.DataArray:
+    shapes = {name: layer.shape for name, layer in layers.items()}
+    if len(set(shapes.values())) != 1 or any(len(shape) != 2 for shape in shapes.values()):
+        found = listing(f"{name} {shape}" for name, shape in shapes.items()) or "none"
+        raise MbenchError(f"{origin} needs layers of one shape (texts, features); it has {found}.")
+    return xr.DataArray(np.stack(list(layers.values())), {"layer": list(layers)}, DIMS)

@@ -1,0 +1,45 @@
+"""Activations that were computed elsewhere, standing in for their model."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mbench.core.contracts import Extraction, Model
+from mbench.core.digests import file_digest
+from mbench.core.errors import MbenchError
+from mbench.core.files import NETCDF, TABLES
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+SUFFIXES = (*NETCDF, *TABLES, ".npz", ".npy")
+
+
+class Precomputed(Model):
+    def __init__(self, data: Path | xr.DataArray) -> None:
+        self._data, self.name = data, "live:DataArray"
+
+    def canonical_name(self) -> str:
+        return str(self._data.resolve()) if isinstance(self._data, Path) else self.name
+
+    @cached_property
+    def _digest(self) -> str | None:
+        return file_digest(self._data) if isinstance(self._data, Path) else None
+
+    def fingerprint(self) -> str | None:
+        return self._digest
+
+    def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> xr.DataArray:
+        from mbench.core.assemblies import make_activations
+        from mbench.plugins.models.activation_files import read_activations, rows_for
+
+        stored = read_activations(self._data)
+        if isinstance(self._data, Path) and file_digest(self._data) != self._digest:
+            raise MbenchError(f"{self.name} changed meanwhile. Run this again.")
+        rows, key = rows_for(stored, stimuli, self.name)
+        note = f"Precomputed activations, matched by {key}. What their model saw is unknown."
+        return make_activations(
+            stored.values[:, rows], stimuli, stored["layer"].values, notes=[note]
+        )
