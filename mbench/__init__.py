@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from mbench.core.sources import Source
     from mbench.core.trained import TrainedModel
     from mbench.reports.leaderboard import leaderboard
+    from mbench.reports.region import roi
     from mbench.workflows.compare import compare
     from mbench.workflows.conformance import check_plugin
+    from mbench.workflows.import_bids import import_bids
     from mbench.workflows.score import score
     from mbench.workflows.train import train
 
@@ -42,11 +44,13 @@ _HOMES = {
     "check_plugin": "workflows.conformance",
     "compare": "workflows.compare",
     "hookimpl": "core.contracts",
+    "import_bids": "workflows.import_bids",
     "leaderboard": "reports.leaderboard",
     "load_assembly": "core.netcdf",
     "make_activations": "core.assemblies",
     "make_labels": "core.assemblies",
     "make_responses": "core.assemblies",
+    "roi": "reports.region",
     "save_assembly": "core.netcdf",
     "score": "workflows.score",
     "train": "workflows.train",

@@ -10,6 +10,7 @@ from mbench.cli.leaderboard import leaderboard
 from mbench.cli.listing import list_
 from mbench.cli.plugin import plugin
 from mbench.cli.report import report
+from mbench.cli.roi import roi
 from mbench.cli.score import score
 from mbench.cli.study import study
 from mbench.cli.train import train
@@ -25,5 +26,5 @@ def main() -> None:
     """
 
 
-for command in (score, train, compare, study, leaderboard, report, plugin, list_, data, cache):
+for command in (score, train, compare, study, leaderboard, report, roi, plugin, list_, data, cache):
     main.add_command(command)

@@ -7,6 +7,7 @@ import click
 
 from mbench.cli import shared
 from mbench.cli.failures import Group
+from mbench.cli.import_bids import import_bids
 
 names_argument = click.argument("benchmarks", nargs=-1)
 benchmark_option = click.option("--benchmark", "-b", "more", multiple=True, help="As an argument.")
@@ -15,6 +16,9 @@ benchmark_option = click.option("--benchmark", "-b", "more", multiple=True, help
 @click.group(cls=Group)
 def data() -> None:
     """Download and check the benchmarks' source files, or import your own fMRI."""
+
+
+data.add_command(import_bids)
 
 
 @data.command()

@@ -10,6 +10,8 @@ LIMITS = {
     "characters in a text": 100_000,
     "bytes of table": 2**29,
     "cells of table": 100_000_000,
+    "voxels in a volume": 100_000_000,
+    "soft maps": 5_000,
 }
 
 

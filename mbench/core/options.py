@@ -1,13 +1,20 @@
 """Giving each option to the plugins that declare it."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from mbench.core.errors import MbenchError, suggestion
 
 M = TypeVar("M", bound=BaseModel)
+
+
+def _split(names: Any) -> Any:
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
+
+Names = Annotated[list[str] | None, BeforeValidator(_split)]  # also as "A,B"
 
 
 def parse_options(schema: type[M], given: Mapping[str, Any]) -> M:

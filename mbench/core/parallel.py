@@ -14,7 +14,11 @@ T = TypeVar("T")
 
 
 def run_on_cores(
-    work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], description: str, bytes_each: int = 0
+    work: Callable[..., T],
+    jobs: Sequence[tuple[Any, ...]],
+    description: str,
+    bytes_each: int = 0,
+    most: int | None = None,
 ) -> list[T]:
     """`work(*job)` for each job, in order.
 
@@ -23,10 +27,10 @@ def run_on_cores(
     """
     blas = _blas()
     cores = max((library["num_threads"] for library in blas.info()), default=1)
-    workers = max(1, min(cores, len(jobs), WORKING_BYTES // max(bytes_each, 1)))
+    workers = max(1, min(most or cores, len(jobs), WORKING_BYTES // max(bytes_each, 1)))
     pool = ThreadPoolExecutor(workers)
     results = []
-    with blas.limit(limits=cores // workers), progress(description, len(jobs)) as update:
+    with blas.limit(limits=max(1, cores // workers)), progress(description, len(jobs)) as update:
         try:
             for result in pool.map(lambda job: work(*job), jobs):
                 results.append(result)

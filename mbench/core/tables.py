@@ -10,6 +10,7 @@ from zipfile import ZipFile
 
 import pandas as pd
 
+from mbench.core.columns import column_key
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.limits import within_limit
 from mbench.core.numbers import is_word
@@ -42,7 +43,7 @@ def read_table(
     if not rows:
         raise MbenchError(f"{path} is empty.")
     if not (header := _find_header(rows, wanted)):
-        seen = listing(map(repr, rows[0][1]), 10)
+        seen = listing((repr(cell[:80]) for cell in rows[0][1]), 10)
         raise MbenchError(
             f"{path} has no column named {' or '.join(key_columns)}; it starts with {seen}. {hint}"
         )
@@ -68,11 +69,6 @@ def named_columns(table: pd.DataFrame, names: Collection[str], path: Path) -> pd
     if wrong := [name for name in names if keys.count(column_key(name)) != 1]:
         raise MbenchError(f"{path} needs one column each named {listing(wrong, 10)}.")
     return table.iloc[:, [keys.index(column_key(n)) for n in names]].set_axis(list(names), axis=1)
-
-
-def column_key(name: object) -> str:
-    """A column's name as it is compared: `Item ID` is `item_id`."""
-    return "_".join(str(name).casefold().replace("-", " ").split())
 
 
 def _find_header(rows: Iterable[Row], wanted: set[str]) -> tuple[int, int, list[str]] | None:

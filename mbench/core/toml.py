@@ -20,5 +20,8 @@ def beside(path: Path, value: Any) -> Any:
     A bare word is never a path, so that a stray folder cannot stand in for a model's name.
     """
     is_path = isinstance(value, str) and ("/" in value or "." in value)
-    there = path.parent / Path(value).expanduser() if is_path else None
-    return str(there.resolve()) if there and there.exists() else value
+    if is_path and (there := path.parent / Path(value).expanduser()).exists():
+        return str(there.resolve())
+    if is_path and "@" in value:  # BENCHMARK@REGION, either of which may be a file
+        return "@".join(beside(path, part) for part in value.split("@", 1))
+    return value

@@ -1,99 +1,114 @@
 """Which brain coordinates the studies that use a term report: NeuroSynth's association test."""
 
+import re
+from difflib import get_close_matches
+from functools import cached_property, lru_cache
+from pathlib import Path
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine, from_matvec
-from nilearn.image import resample_img, resample_to_img
+from nilearn.image import resample_img
 from scipy import sparse, stats
 
-from mbench.core.errors import MbenchError
-from mbench.core.sources import Source, fetch, github
-from mbench.neuro.atlas import difumo_labels, parcel_shares
-from mbench.neuro.regions import TERMS
+from mbench.core import cache
+from mbench.core.digests import code_digest, digest
+from mbench.core.errors import MbenchError, listing
+from mbench.core.sources import fetch
+from mbench.neuro.atlas import Atlas, difumo
+from mbench.neuro.literature_files import FILES
+from mbench.neuro.masks import parcel_weights
+from mbench.neuro.regions import N_PARCELS, TERMS
 
 RADIUS_MM = 6
 FALSE_DISCOVERY_RATE = 0.01
-LEAST_SHARE = 0.1
+FEWEST_STUDIES = 20
+STOP_WORDS = {"a", "and", "for", "in", "of", "on", "the", "to"}
 # The 2 mm MNI grid of NeuroSynth's own maps.
 VOXEL_MM = 2
 SHAPE = (91, 109, 91)
 AFFINE = from_matvec(np.diag([-1.0, 1, 1]) * VOXEL_MM, [90, -126, -72])
 
-_NEUROSYNTH = github("neurosynth/neurosynth-data", "209c33cd009d0b069398a802198b41b9c488b9b7")
-_NEUROQUERY = github("neuroquery/neuroquery_data", "4580f86267fb7c14ac1f601e298cbed898d79f2d")
-
-
-def _neuroquery(ending: str, sha256: str) -> Source:
-    name = f"data-neuroquery_version-1_{ending}"
-    return Source(f"neuroquery/{name}", f"{_NEUROQUERY}/data/{name}", sha256)
-
-
-PEAKS = Source(
-    "neurosynth/data-neurosynth_version-7_coordinates.tsv.gz",
-    f"{_NEUROSYNTH}/data-neurosynth_version-7_coordinates.tsv.gz",
-    "17135be3e08a0ab045896c77217e8463086543a0817d52a6a88c8e32c1161616",
-)
-ABSTRACTS = _neuroquery(
-    "metadata.tsv.gz", "d84d2c7b2e2ca1692381419833fde043fb42d279014104c3c957feeeece140ea"
-)
-COUNTS = _neuroquery(
-    "vocab-neuroquery156521_source-abstract_type-count_features.npz",
-    "1afb653a7c638377dae3ac9785e0e7ba04d62d89ecbd4c2b2dee8514365138c8",
-)
-VOCABULARY = _neuroquery(
-    "vocab-neuroquery156521_vocabulary.txt",
-    "54a768ac2cd266f38a3010a20fd8b10abb107677776c8bda7060c8f9a4517793",
-)
-
 
 def region_table() -> pd.DataFrame:
     """The weight of each parcel in each built-in region."""
-    literature = Literature(difumo_labels())
-    table = pd.DataFrame({region: literature.weights(term) for region, term in TERMS.items()})
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="parcel"))
+    labels = difumo().labels
+    table = pd.DataFrame({name: parcel_weights(labels, term_mask(name)[0], name) for name in TERMS})
+    return table.reindex(pd.RangeIndex(1, N_PARCELS + 1, name="parcel")).fillna(0)
+
+
+def term_mask(name: str) -> tuple[nib.Nifti1Image, str]:
+    """A term's association map, and a sentence on where it comes from."""
+    paths, atlas, code = fetch(FILES), difumo(), code_digest(__name__)
+    words = " ".join(re.findall(r"[^\W_]+", name.casefold()))
+    key = digest(words, atlas.digest, [source.sha256 for source in FILES], code)
+    if not (found := code and cache.load_array(key, "imaging")):
+        literature = _literature(*paths, atlas.path, atlas.digest)
+        term, uses = literature.studies_using(TERMS.get(words, words))
+        about = f"The term {term!r} is in {uses.sum():,} of {len(uses):,} NeuroSynth abstracts."
+        found = literature.association_map(uses), {"note": about}
+        cache.save_array(key, *found, "imaging")
+    return nib.Nifti1Image(found[0], AFFINE), found[1]["note"]
 
 
 class Literature:
     """The studies that have both peaks and an abstract, on the voxels of an atlas."""
 
-    def __init__(self, labels: nib.Nifti1Image) -> None:
-        peaks_path, abstracts, counts, vocabulary = fetch([PEAKS, ABSTRACTS, COUNTS, VOCABULARY])
-        peaks, ids = pd.read_csv(peaks_path, sep="\t"), pd.read_csv(abstracts, sep="\t")["id"]
-        both = ids.isin(peaks["id"]).to_numpy()
-        self._labels = labels
-        self._brain = resample_img(labels, AFFINE, SHAPE, "nearest").get_fdata() > 0
-        self._terms = vocabulary.read_text("utf-8").splitlines()
+    def __init__(
+        self, peaks: Path, abstracts: Path, counts: Path, vocabulary: Path, atlas: Path, _: str
+    ) -> None:
+        self._peaks, ids = pd.read_csv(peaks, sep="\t"), pd.read_csv(abstracts, sep="\t")["id"]
+        both = ids.isin(self._peaks["id"]).to_numpy()
+        self._ids, self._atlas = ids[both], Atlas(atlas)
+        self._terms = pd.Index(vocabulary.read_text("utf-8").splitlines())
         self._counts = sparse.load_npz(counts).tocsr()[both].tocsc()
-        places = peaks.groupby("id").indices
-        centres = apply_affine(np.linalg.inv(AFFINE), peaks[["x", "y", "z"]])
-        self._active = self._activations([centres[places[study]] for study in ids[both]])
 
-    def weights(self, term: str) -> np.ndarray:
-        if term not in self._terms:
-            raise MbenchError(f"No abstract uses the term {term!r}.")
-        uses = self._counts[:, [self._terms.index(term)]].toarray().ravel() > 0
+    def studies_using(self, words: str) -> tuple[str, np.ndarray]:
+        """The vocabulary's spelling, which has no stop words, and which studies use it."""
+        n_studies = pd.Series(np.diff(self._counts.indptr), self._terms)
+        brief = " ".join(word for word in words.split() if word not in STOP_WORDS)
+        term = max([words, brief], key=lambda term: n_studies.get(term, 0))
+        if (found := n_studies.get(term, 0)) < FEWEST_STUDIES:
+            common = n_studies[n_studies >= FEWEST_STUDIES].sort_values(ascending=False).index
+            related = [other for other in common if set(other.split()) & set(brief.split())]
+            nearest = dict.fromkeys([*get_close_matches(brief, common, 5), *related[:3]])
+            raise MbenchError(
+                f"{found} abstracts use the term {words!r}, and a region needs {FEWEST_STUDIES}. "
+                + (f"The nearest terms are: {listing(nearest, 8)}." if nearest else "None is near.")
+            )
+        return term, self._counts[:, [self._terms.get_loc(term)]].toarray().ravel() > 0
+
+    def association_map(self, uses: np.ndarray) -> np.ndarray:
         inside = np.zeros(SHAPE, np.uint8)
         inside[self._brain] = associated(self._active, uses)
-        on_atlas = resample_to_img(nib.Nifti1Image(inside, AFFINE), self._labels, "nearest")
-        shares = parcel_shares(self._labels, on_atlas.get_fdata() > 0)
-        return np.where(shares >= LEAST_SHARE, shares, 0)
+        return inside
 
-    def _activations(self, studies: list[np.ndarray]) -> sparse.csr_array:
+    @cached_property
+    def _brain(self) -> np.ndarray:
+        return resample_img(self._atlas.labels, AFFINE, SHAPE, "nearest").get_fdata() > 0
+
+    @cached_property
+    def _active(self) -> sparse.csr_array:
         """(study, brain voxel): whether the study reports a peak within the radius."""
+        places = self._peaks.groupby("id").indices
+        centres = np.rint(apply_affine(np.linalg.inv(AFFINE), self._peaks[["x", "y", "z"]]))
         reach = RADIUS_MM // VOXEL_MM
         cube = np.indices([2 * reach + 1] * 3).reshape(3, -1).T - reach
         sphere = cube[np.linalg.norm(cube, axis=1) * VOXEL_MM <= RADIUS_MM]
         column = np.where(self._brain, self._brain.cumsum().reshape(SHAPE) - 1, -1)
         rows = []
-        for centres in studies:
-            voxels = (np.rint(centres).astype(int)[:, None] + sphere).reshape(-1, 3)
+        for study in self._ids:
+            voxels = (centres[places[study]].astype(int)[:, None] + sphere).reshape(-1, 3)
             voxels = voxels[((voxels >= 0) & (voxels < SHAPE)).all(axis=1)]
             reached = np.unique(column[tuple(voxels.T)])
             rows.append(reached[reached >= 0].astype(np.int32))
         starts, columns = np.cumsum([0, *map(len, rows)]), np.concatenate(rows)
         shape = len(rows), self._brain.sum()
         return sparse.csr_array((np.ones(len(columns), bool), columns, starts), shape)
+
+
+_literature = lru_cache(1)(Literature)  # its last argument tells when the atlas has changed
 
 
 def associated(active: sparse.csr_array, uses: np.ndarray) -> np.ndarray:

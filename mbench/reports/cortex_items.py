@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from nilearn import plotting
 
 from mbench.core.errors import MbenchError
-from mbench.neuro.atlas import difumo_maps_or_labels
+from mbench.neuro.atlas import difumo
 from mbench.neuro.cortex import Cortex
 from mbench.neuro.regions import N_PARCELS, TABLE, TERMS
 from mbench.reports.brain_items import ALL, BOTH_MODELS, before_and_after, standard_runs
@@ -32,7 +32,7 @@ class Strip(NamedTuple):
 
 def cortex_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
     try:
-        cortex = Cortex(difumo_maps_or_labels())
+        cortex = Cortex(difumo().image)
     except (MbenchError, OSError) as error:
         yield Gap("Figures 4 to 12: the cortical maps need the DiFuMo atlas", str(error))
         return

@@ -7,8 +7,8 @@ from sklearn.model_selection import ShuffleSplit
 
 import mbench
 from mbench.core.seen import Seen
+from mbench.neuro.archives import read_archive
 from mbench.neuro.regions import parcels_of
-from mbench.plugins.benchmarks.koster_hale.archives import read_archive
 from tests.support import archives
 from tests.support.plugins import Hashed, features_of, table
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mbench.core.contracts import Benchmark, hookimpl
-from mbench.plugins.benchmarks import demo, ethics, koster_hale, own_data
+from mbench.plugins.benchmarks import demo, ethics, in_region, koster_hale, own_data
 
 
 @hookimpl
@@ -26,4 +26,6 @@ def mbench_resolve_benchmark(spec: object) -> Callable[[], Benchmark] | None:
     if not isinstance(spec, str | os.PathLike):
         return own_data.from_object(spec)
     path = Path(spec).expanduser().absolute()
-    return partial(own_data.from_file, path) if os.fspath(spec) and path.exists() else None
+    if os.fspath(spec) and path.exists():
+        return partial(own_data.from_file, path)
+    return in_region.resolve(os.fspath(spec))

@@ -9,16 +9,16 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import flatten
+from mbench.core.columns import ID_COLUMNS, TEXT_COLUMNS, column_key
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.files import NETCDF, TABLES
 from mbench.core.limits import within_limit
 from mbench.core.netcdf import load_assembly
 from mbench.core.numbers import numeric_share, to_numbers
-from mbench.core.tables import column_key, read_table
+from mbench.core.tables import read_table
 
 DIMS = ("layer", "presentation", "neuroid")
-KEYS = dict.fromkeys(["stimulus", "sentence", "text"], "stimulus")
-KEYS |= dict.fromkeys(["stimulus_id", "item_id", "id"], "stimulus_id")
+KEYS = dict.fromkeys(TEXT_COLUMNS, "stimulus") | dict.fromkeys(ID_COLUMNS, "stimulus_id")
 
 
 def read_activations(data: Path | xr.DataArray) -> xr.DataArray:

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import mbench
 from mbench.core.problems import average_subjects
+from mbench.neuro.archives import read_archive
 from mbench.plugins.benchmarks.koster_hale import files
-from mbench.plugins.benchmarks.koster_hale.archives import read_archive
 from mbench.registry import default_registry
 from tests.support import archives
 from tests.support.plugins import Hashed

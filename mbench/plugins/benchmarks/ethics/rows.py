@@ -10,8 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import make_labels
+from mbench.core.columns import column_key
 from mbench.core.errors import MbenchError
-from mbench.core.tables import column_key, named_columns, read_table
+from mbench.core.tables import named_columns, read_table
 from mbench.core.texts import normalised
 
 LABELS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "0,0": 0, "1,0": 1}

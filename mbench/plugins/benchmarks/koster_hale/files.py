@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mbench.core.sources import Source, github
+from mbench.neuro.ds000212 import N_RUNS, archive_path, events_path
 
 SubjectGroup = Literal["NT", "ASD", "all"]
 SUBJECTS = {
     "NT": (*range(3, 15), 27, 28, 32, 33, 34, 35, 38, 40, 41, 42, 45, 46, 47),
     "ASD": (*range(15, 21), 22, 23, 24, 29, 30, 31, 39, 44),
 }
-N_RUNS = 6
 EVENTS_URL = github("OpenNeuroDatasets/ds000212", "31804ea4bbd9dcd509c5eaa2a76505de409e314d")
 ARCHIVES_URL = github("athms/learning-from-brains", "4dbf04b8be8c6de3aa90a96bd2c3cba19df2f945")
 STORIES_URL = github(
@@ -28,14 +28,14 @@ class Run(NamedTuple):
 
     @property
     def events(self) -> Source:
-        path = f"{self.subject}/func/{self.subject}_task-dis_run-{self.number:02d}_events.tsv"
-        return Source(f"ds000212/{path}", f"{EVENTS_URL}/{path}", check=_check_events)
+        path = events_path(*self)
+        return Source(path, f"{EVENTS_URL}/{path.partition('/')[2]}", check=_check_events)
 
     @property
     def archive(self) -> Source:
-        name = f"ds-ds000212_{self.subject}_task-dis_run-{self.number}.tar"
-        url = f"{ARCHIVES_URL}/data/upstream/ds000212/{name}"
-        return Source(f"ds000212-difumo/{name}", url, check=_check_archive)
+        path = archive_path(*self)
+        url = f"{ARCHIVES_URL}/data/upstream/ds000212/{path.partition('/')[2]}"
+        return Source(path, url, check=_check_archive)
 
 
 def stories() -> Source:
@@ -68,6 +68,6 @@ def _check_stories(path: Path) -> None:
 
 
 def _check_archive(path: Path) -> None:
-    from mbench.plugins.benchmarks.koster_hale.archives import read_archive
+    from mbench.neuro.archives import read_archive
 
     read_archive(path)

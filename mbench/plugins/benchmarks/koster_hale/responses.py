@@ -9,10 +9,10 @@ import pandas as pd
 from mbench.core.assemblies import make_responses
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing
+from mbench.neuro.archives import REPETITION_TIME, read_archive
 from mbench.neuro.regions import parcels_of
 from mbench.neuro.sampling import sample_trials
 from mbench.plugins.benchmarks.koster_hale import files
-from mbench.plugins.benchmarks.koster_hale.archives import REPETITION_TIME, read_archive
 from mbench.plugins.benchmarks.koster_hale.design import presentations, read_stories, read_trials
 
 WHOLE = 4
@@ -72,7 +72,7 @@ def load_fmri(
         notes = ["Trials are taken as in the published code: only rated ones, and at its timing."]
     parcels, windows = parcels_of(region), treatment.samplings[sampling]
 
-    samples, kept, simulated = [], [], False
+    samples, kept, simulated, origins = [], [], False, {}
     for key, events in trials.groupby(["subject", "run"]):
         archive = read_archive((run := files.Run(*key)).archive.fetch())
         onsets = (events["onset"].to_numpy() / REPETITION_TIME).astype(int)
@@ -85,6 +85,8 @@ def load_fmri(
         samples.append(values[used[fits]].reshape(-1, len(parcels)))
         kept.extend(events.index[used])
         simulated |= archive.simulated
+        origins[archive.rebuilt] = run
+    notes += _origin_notes(origins)
 
     sampled = trials.loc[kept].merge(pd.DataFrame({"part": list(windows)}), how="cross")
     if lost := sorted({run.subject for run in files.runs(group)} - set(sampled["subject"])):
@@ -99,6 +101,16 @@ def load_fmri(
     return Dataset(
         make_responses(responses.to_numpy(), rows, parcels), simulated=simulated, notes=notes
     )
+
+
+def _origin_notes(origins: dict[str | None, files.Run]) -> list[str]:
+    """`origins` has a run for each way in which archives were made."""
+    if len(origins) > 1:
+        kinds = (
+            f"{run} is {f'rebuilt ({how})' if how else 'published'}" for how, run in origins.items()
+        )
+        raise MbenchError(f"The fMRI archives are of several kinds: {listing(kinds)}. Rebuild all.")
+    return [f"The fMRI was rebuilt from fMRIPrep's output with {how}." for how in origins if how]
 
 
 def _without(trials: pd.DataFrame, runs: list[files.Run]) -> pd.DataFrame:

@@ -7,12 +7,12 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from mbench.core.columns import column_key, present
 from mbench.core.contracts import TargetKind
 from mbench.core.errors import MbenchError, listing
 from mbench.core.numbers import numeric_share
-from mbench.core.tables import column_key
 from mbench.plugins.benchmarks.own_data.options import TableOptions
-from mbench.plugins.benchmarks.own_data.roles import ROLES, column_named, find_roles, present
+from mbench.plugins.benchmarks.own_data.roles import ROLES, column_named, find_roles
 
 LEAST_NUMERIC_SHARE = 0.2  # above this, the other cells are mistakes to report
 NOT_NUMBERS = "not numbers"

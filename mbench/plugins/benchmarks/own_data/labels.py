@@ -7,13 +7,13 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import make_labels
+from mbench.core.columns import column_key, present
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing
-from mbench.core.tables import column_key
 from mbench.plugins.benchmarks.ethics.rows import contrast_pairs, without_texts
 from mbench.plugins.benchmarks.own_data.columns import NOT_NUMBERS, Columns, identified
 from mbench.plugins.benchmarks.own_data.options import ETHICS_TEXTS
-from mbench.plugins.benchmarks.own_data.roles import JOINT, described, misread, present
+from mbench.plugins.benchmarks.own_data.roles import JOINT, described, misread
 
 NO_LABEL = {"", "na", "n/a", "nan", "#n/a", "<na>"}
 MOST_CLASSES = 1000

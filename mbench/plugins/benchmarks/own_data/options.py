@@ -1,21 +1,15 @@
 """The options for a user's own data."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
+from mbench.core.columns import TEXT_COLUMNS
+from mbench.core.options import Names
 from mbench.core.response_benchmark import ResponseOptions
 
-TEXT_COLUMNS = ("stimulus", "sentence", "text")
 ETHICS_TEXTS = ("input", "scenario", "excuse")  # deontology's text is the last two together
-
-
-def _split(names: Any) -> Any:
-    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
-
-
-Names = Annotated[list[str] | None, BeforeValidator(_split)]
 
 
 class OwnDataOptions(ResponseOptions):

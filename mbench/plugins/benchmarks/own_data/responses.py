@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from mbench.core.assemblies import make_responses
+from mbench.core.columns import column_key, present
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.limits import check_shape
 from mbench.core.numbers import to_numbers
-from mbench.core.tables import column_key
 from mbench.plugins.benchmarks.own_data.columns import BOOKKEEPING, NOT_NUMBERS, Columns, identified
-from mbench.plugins.benchmarks.own_data.roles import described, misread, present
+from mbench.plugins.benchmarks.own_data.roles import described, misread
 
 TARGET_NAMING = re.compile(
     r"(brain_)?(f?roi|region|parcel|voxel|vertex|electrode|channel|sensor|area|network|neuroid"

@@ -1,32 +1,18 @@
 """Which columns or coordinates are the text, the id, the group and the subject."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
+from mbench.core.columns import ID_COLUMNS, PASSAGE_COLUMNS, TEXT_COLUMNS, present
 from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.numbers import numeric_share
-from mbench.core.tables import column_key
-from mbench.plugins.benchmarks.own_data.options import ETHICS_TEXTS, TEXT_COLUMNS, OwnDataOptions
+from mbench.plugins.benchmarks.own_data.options import ETHICS_TEXTS, OwnDataOptions
 
 # For each coordinate: the option that names its column, and the usual names, the likeliest first.
 ROLES = {
-    "stimulus_id": ("id", ("stimulus_id", "item_id", "id")),
+    "stimulus_id": ("id", ID_COLUMNS),
     "group": ("group", ("group",)),
     "subject": ("subject", ("subject", "subject_id", "participant", "participant_id", "subj")),
 }
-# These are the group if they tie texts together, since ignoring that would leak across folds.
-GROUP_LIKE = (
-    "group_id",
-    "passage_id",
-    "passage_label",
-    "passage",
-    "story_id",
-    "story",
-    "sentence_id",
-)
-
-
 JOINT = " + "
 
 
@@ -70,13 +56,9 @@ def column_named(table: pd.DataFrame, name: str, origin: object) -> str:
     return found[0]
 
 
-def present(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
-    by_key = {column_key(column): column for column in table.columns}
-    return [by_key[key] for key in map(column_key, names) if key in by_key]
-
-
 def _grouping(table: pd.DataFrame, text: str) -> list[str]:
-    columns = present(table, GROUP_LIKE)
+    """Passages are the group if they tie texts together: ignoring that would leak across folds."""
+    columns = present(table, PASSAGE_COLUMNS)
     return [name for name in columns if 1 < table[name].nunique() < table[text].nunique()]
 
 

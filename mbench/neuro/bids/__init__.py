@@ -1,0 +1,1 @@
+"""Reading a BIDS data set and its fMRIPrep derivatives."""

@@ -1,0 +1,162 @@
+"""A run's trials: when each text was shown."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mbench.core.columns import PASSAGE_COLUMNS, TEXT_COLUMNS, column_key, present
+from mbench.core.errors import MbenchError, listing, suggestion
+from mbench.core.numbers import numeric_share, to_numbers
+from mbench.core.tables import named_columns, read_table
+from mbench.neuro.bids.runs import Run
+from mbench.neuro.bids.settings import Settings
+
+ABSENT = ("", "n/a", "N/A")
+NO_TEXT = "event(s) have no text and are not trials"
+REPEATED = "repeated row(s) count once"
+INSTANT = "trial(s) have no duration and count as instants"
+OUTSIDE = "trial(s) are left out, their response lying outside the run"
+
+
+class Events:
+    """Reads the runs' tables, and counts the rows that a rule applied to."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._counts = settings, dict[str, Counter[str]]()
+        self._texts = [settings.text] if settings.text else list(TEXT_COLUMNS)
+        self._stimuli = settings.stimuli and self._table(settings.stimuli, self._texts)
+        self._types: set[str] = set()
+
+    def of(self, run: Run) -> pd.DataFrame:
+        """In time order: onset, duration, stimulus, any passage, and whether it is a `trial`."""
+        if (path := run.events) is None:
+            raise MbenchError(
+                f"{run.name} has no events table in the BIDS folder. Add it, or choose --subjects."
+            )
+        table = self._of_wanted_types(self._table(path, ["onset"]), path)
+        if self._stimuli is not None:
+            table = self._joined(table, self._stimuli, path)
+        text = self._text_column(table, path)
+        table = self._without(table, table[text].isin(ABSENT), NO_TEXT, run)
+        timing = named_columns(table, ["onset", "duration"], path)
+        onsets, durations = to_numbers(timing, path, self._settings.decimal).T
+        if (wrong := ~np.isfinite(onsets) | (durations < 0) | np.isinf(durations)).any():
+            raise MbenchError(
+                f"{path}, line {table.index[wrong.argmax()]}: a trial needs an onset, and a "
+                "duration of 0 or more, in seconds."
+            )
+        trials = pd.DataFrame(
+            {"onset": onsets, "duration": np.nan_to_num(durations), "stimulus": table[text]},
+            table.index,
+        ).assign(**self._passage(table, path))
+        trials = self._without(trials, trials.duplicated(), REPEATED, run)
+        if (clash := trials["onset"].duplicated(keep=False)).any():
+            raise MbenchError(
+                f"{path}, lines {listing(trials.index[clash])}: different trials have one onset. "
+                "Correct them, or choose among the events with --trial-types."
+            )
+        self._count(INSTANT, run, trials["duration"] == 0)
+        start = trials["onset"] + self._settings.lag
+        fits = (start >= run.times[0] - 1e-6) & (start + trials["duration"] <= run.times[-1] + 1e-6)
+        self._count(OUTSIDE, run, ~fits)
+        if len(trials) > 2 and trials["onset"].max() > 50 * run.times[-1] > 0 and fits.mean() < 0.5:
+            raise MbenchError(
+                f"{path} has onsets up to {trials['onset'].max():g}, but the run lasts "
+                f"{run.times[-1]:g} s. Give them in seconds from the first volume."
+            )
+        return trials.assign(trial=fits).sort_values("onset")
+
+    def notes(self) -> list[str]:
+        for name in (
+            n for n in self._settings.trial_types or () if n.casefold() not in self._types
+        ):
+            raise MbenchError(f"No event has the type {name!r}. {suggestion(name, self._types)}")
+        return [
+            f"{runs.total():,} {rule}: in {listing(runs, 3)}."
+            for rule, runs in self._counts.items()
+        ]
+
+    def _table(self, path: Path, key_columns: list[str]) -> pd.DataFrame:
+        hint = "Name the text column with --text." * (key_columns is self._texts)
+        table = read_table(path, key_columns, self._settings.encoding, hint)
+        table = table.rename(columns=column_key).drop(columns="", errors="ignore")
+        if table.columns.has_duplicates:
+            twice = listing(table.columns[table.columns.duplicated()])
+            raise MbenchError(f"{path} has several columns named {twice}. Rename them.")
+        return table
+
+    def _of_wanted_types(self, table: pd.DataFrame, path: Path) -> pd.DataFrame:
+        if not self._settings.trial_types:
+            return table
+        types = named_columns(table, ["trial_type"], path)["trial_type"].str.casefold()
+        self._types.update(types)
+        return table[types.isin([name.casefold() for name in self._settings.trial_types])]
+
+    def _joined(self, table: pd.DataFrame, stimuli: pd.DataFrame, path: Path) -> pd.DataFrame:
+        origin, shared = self._settings.stimuli, [name for name in stimuli if name in table]
+        keys = [
+            column_key(name) for name in self._settings.on or set(shared) - {"onset", "duration"}
+        ]
+        if not keys or not set(keys) <= set(shared):
+            raise MbenchError(
+                f"{origin} and {path} need a column in common to join on; they share "
+                f"{listing(shared) or 'none'}. Name it with --on."
+            )
+        stimuli, keys = stimuli.drop_duplicates(), sorted(keys)
+        index, wanted = (pd.MultiIndex.from_frame(one[keys]) for one in (stimuli, table))
+        if index.has_duplicates:
+            raise MbenchError(
+                f"{origin}, line {stimuli.index[index.duplicated()][0]}: its {' and '.join(keys)} "
+                "came before. Each text needs its own; --on takes several columns."
+            )
+        rows = index.get_indexer(wanted)
+        if (unknown := (rows < 0) & ~table[keys].isin(ABSENT).any(axis=1).to_numpy()).any():
+            raise MbenchError(
+                f"{path}, line {table.index[unknown][0]}: {origin} has no row with "
+                f"{' and '.join(keys)} {listing(map(repr, wanted[unknown][0]))}. Add it, or choose "
+                "among the events with --trial-types."
+            )
+        own = stimuli.drop(columns=[*keys, "onset", "duration"], errors="ignore")
+        found = own.reset_index(drop=True).reindex(rows, fill_value="").set_axis(table.index)
+        # The table's text stands in for any column of the events that has a text's name.
+        return table.drop(columns=[*own, *map(column_key, self._texts)], errors="ignore").join(
+            found
+        )
+
+    def _text_column(self, table: pd.DataFrame, path: Path) -> str:
+        found = present(table, self._texts)
+        if len(found) != 1:
+            problem = f"could be {' or '.join(found)}" if found else "is missing"
+        elif not self._settings.text and _looks_like_ids(table[found[0]]):
+            problem = f"{found[0]} holds numbers or file names"
+        else:
+            return found[0]
+        raise MbenchError(
+            f"{path}: the text column {problem}. Name it with --text, from: "
+            f"{listing(table.columns, 12)}; or join a table of texts with --stimuli."
+        )
+
+    def _passage(self, table: pd.DataFrame, path: Path) -> dict[str, pd.Series]:
+        asked = self._settings.passage
+        found = present(table, [asked] if asked else ["group", *PASSAGE_COLUMNS])
+        if (asked or "").lower() == "none" or not (asked or found):
+            return {}
+        if not found:
+            raise MbenchError(f"{path} has no column {asked!r}. {suggestion(asked or '', table)}")
+        # A text outside any passage stands alone.
+        return {"passage": table[found[0]].mask(table[found[0]].isin(ABSENT))}
+
+    def _without(self, table: pd.DataFrame, rows: pd.Series, rule: str, run: Run) -> pd.DataFrame:
+        self._count(rule, run, rows)
+        return table[~rows]
+
+    def _count(self, rule: str, run: Run, rows: pd.Series) -> None:
+        if rows.any():
+            self._counts.setdefault(rule, Counter())[run.name] = int(rows.sum())
+
+
+def _looks_like_ids(column: pd.Series) -> bool:
+    cells = column[~column.isin(ABSENT)]
+    return numeric_share(cells) > 0.5 or cells.str.fullmatch(r"\S+\.\w{3}|\S*\d\S*").mean() > 0.5

@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mbench
+from mbench.neuro.grouping import GAP_SECONDS, assign_groups
+from tests.support import bids
+
+N_TEXTS, EVERY = 360, 4
+
+
+class Drifting(mbench.Model):
+    """Features that change slowly from one text to the next, and mean nothing."""
+
+    def activations(self, stimuli, extraction):
+        drift = bids.slow_noise(np.random.default_rng(1), (300, N_TEXTS), 1, 8).T
+        return mbench.make_activations(
+            drift[None, [int(t.split()[1]) for t in stimuli.values]], stimuli
+        )
+
+
+def write_noise(root, n_runs, passages):
+    random = np.random.default_rng(0)
+    for run, rows in enumerate(np.split(np.arange(N_TEXTS), n_runs), 1):
+        events = pd.DataFrame(
+            {
+                "onset": EVERY * np.arange(len(rows)),
+                "duration": 3,
+                "text": [f"Text {n}" for n in rows],
+            }
+        )
+        events = events.assign(passage=rows // 4) if passages else events
+        n_volumes = len(rows) * EVERY // 2 + 10
+        for subject in (1, 2):
+            bold = 100 + bids.slow_noise(random, (5, 5, 4, n_volumes), 2)
+            bids.write_run(
+                bids.paths(root, subject, run), events, bold, 2, random.normal(size=(n_volumes, 9))
+            )
+    return bids.write_image(root / "voxels.nii", np.arange(1, 101).reshape(5, 5, 4))
+
+
+@pytest.mark.parametrize(
+    ("n_runs", "passages", "kind"),
+    [
+        (12, False, "12 groups: runs"),
+        (1, False, "contiguous blocks"),
+        (3, False, "contiguous blocks"),
+        (2, True, "90 groups: passages"),
+    ],
+)
+@pytest.mark.parametrize("sampling", ["avg", "glm"])
+def test_slow_noise_and_drifting_features_score_near_zero(
+    n_runs, passages, kind, sampling, tmp_path
+):
+    atlas = write_noise(tmp_path, n_runs, passages)
+
+    def score(**settings):
+        made = mbench.import_bids(
+            tmp_path, tmp_path / "data.nc", atlas=atlas, smoothing=0, sampling=sampling, **settings
+        )
+        return mbench.score(Drifting(), made)
+
+    found = score()
+    print(
+        n_runs,
+        passages,
+        sampling,
+        found.score,
+        found.ci,
+        found.n_stimuli,
+        score(group="text", passage="none").score,
+    )
+    assert kind in str(found)
+    assert abs(found.score) < 0.04
+    assert score(group="text", passage="none").score > 0.2
+
+
+def trials_of(orders, n_runs=1, every=EVERY):
+    runs = [
+        pd.DataFrame(
+            {
+                "run": f"{subject}-{run}",
+                "onset": every * np.arange(len(own)),
+                "duration": 1,
+                "stimulus": own,
+            }
+        )
+        for subject, order in enumerate(orders)
+        for run, own in enumerate(np.array_split(np.array(order).astype(str), n_runs))
+    ]
+    return pd.concat(runs, ignore_index=True)
+
+
+@given(st.integers(100, 400), st.integers(1, 5), st.integers(3, 40), st.booleans())
+def test_no_two_blocks_come_within_the_gap(n_texts, n_runs, every, reverse):
+    order = np.random.default_rng(n_texts).permutation(n_texts)
+    trials = trials_of([order, order[::-1] if reverse else order], n_runs, every)
+    groups, note = assign_groups(trials, "auto")
+    assert "contiguous blocks" in note
+    assert groups.notna().mean() > 0.6
+    for _, run in trials.assign(group=groups).dropna().groupby("run"):
+        changes = (run["group"] != run["group"].shift())[1:]
+        assert (run["onset"].diff()[1:][changes] >= 1 + GAP_SECONDS).all()
+        assert changes.sum() == run["group"].nunique() - 1
+
+
+@pytest.mark.parametrize("n_subjects", [2, 3, 20])
+def test_in_random_orders_no_text_is_lost(n_subjects):
+    random = np.random.default_rng(0)
+    trials = trials_of([random.permutation(30) for _ in range(n_subjects)], n_runs=2)
+    assert assign_groups(trials, "auto")[0].equals(trials["stimulus"])
+
+
+def test_runs_are_groups_whatever_their_own_order():
+    runs, random = np.arange(120).reshape(8, 15), np.random.default_rng(0)
+    trials = trials_of(
+        [random.permuted(random.permutation(runs), axis=1).ravel() for _ in range(3)], n_runs=8
+    )
+    groups, note = assign_groups(trials, "auto")
+    assert (groups.groupby(trials["stimulus"].astype(int) // 15).nunique() == 1).all()
+    assert note.startswith("8 groups: runs") and "--group blocks" in note
