@@ -1,14 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PEERS := .peers/.installed
 
-.PHONY: install demo test lint speed
+.PHONY: install demo test lint interop speed
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Brain-Score pins libraries that are older than mbench's, so it has an environment of its own.
+$(PEERS):
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet brainscore-language==2.3.0 six torch==2.13.0
 	touch $@
 
 demo: install
@@ -22,6 +29,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+interop: install $(PEERS)
+	$(BIN)/pytest tests/interop/brain_score.py
 
 speed: install
 	$(BIN)/python -m speed.regions

@@ -10,13 +10,24 @@ from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.files import atomic_file
 from mbench.core.limits import within_limit
 
+COMPANION = "mbench_position_in_"
+
 
 def save_assembly(assembly: xr.DataArray, path: str | os.PathLike[str]) -> None:
-    save_dataset(flatten(assembly).to_dataset(name="data"), Path(path))
+    plain = flatten(assembly)
+    # Brain-Score's reader loses the name of a dimension's only coordinate, so it gets a companion.
+    lone = [dim for dim in plain.dims if sum(c.dims == (dim,) for c in plain.coords.values()) == 1]
+    companions = {
+        f"{COMPANION}{dim}": (dim, range(plain.sizes[dim]))
+        for dim in lone
+        if dim not in plain.coords
+    }
+    save_dataset(plain.assign_coords(companions).to_dataset(name="data"), Path(path))
 
 
 def load_assembly(path: str | os.PathLike[str]) -> xr.DataArray:
     dataset = load_dataset(Path(path))
+    dataset = dataset.drop_vars([f"{COMPANION}{dim}" for dim in dataset.dims], errors="ignore")
     names = ["data"] if "data" in dataset else list(map(str, dataset.data_vars))
     if len(names) != 1:
         raise MbenchError(

@@ -117,7 +117,11 @@ class Score(BaseModel):
             return []
         width = max(map(len, self.layers))
         return [
-            f"  layer     {name:>{width}}  {value:6.3f}  {'█' * round(BAR_WIDTH * value)}".rstrip()
+            f"  layer     {name:>{width}}  {value:6.3f}  {_bar(value)}".rstrip()
             for name, value in self.layers.items()
             if value is not None
         ]
+
+
+def _bar(value: float) -> str:
+    return "█" * round(BAR_WIDTH * max(0, min(value, 1)))

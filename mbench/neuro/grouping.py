@@ -4,6 +4,8 @@ Neighbours in time share noise. If most subjects have the same neighbours, that 
 averaging, and any feature that drifts with the texts predicts it.
 """
 
+from itertools import count
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -13,9 +15,46 @@ from mbench.core.errors import MbenchError
 from mbench.core.estimates import FEWEST_UNITS
 from mbench.core.protocols import STANDARD
 
-GAP_SECONDS = 20
+# High-passed noise is alike up to some 15 s apart, and opposed up to 40 s. A short experiment
+# takes the widest gap that it can afford.
+GAPS_IN_SECONDS = (40, 20, 10)
+MOST_LOST_TO_GAPS = 0.45
 N_FOLDS = STANDARD.n_folds
-MOST_LOST_TO_GAPS = 0.3  # beyond this share, there are fewer blocks
+
+
+class Order:
+    """Which texts come together in most of their showings."""
+
+    def __init__(self, trials: pd.DataFrame) -> None:
+        self.texts, self._runs = (pd.factorize(trials[name])[0] for name in ("stimulus", "run"))
+        self._onsets = trials["onset"].to_numpy()
+        self._ends = self._onsets + trials["duration"].to_numpy()
+
+    def is_shared(self) -> bool:
+        pairs = self._pairs(1, 0)
+        return len(pairs[0]) > 0 and self.neighbours(-np.inf)[pairs].mean() >= 0.5
+
+    def places(self) -> np.ndarray:
+        """For each trial, its text's rank in an order that keeps neighbours together."""
+        in_order = reverse_cuthill_mckee(self.neighbours(GAPS_IN_SECONDS[0]), symmetric_mode=True)
+        return np.argsort(in_order)[self.texts]
+
+    def neighbours(self, gap: float) -> sparse.csr_array:
+        """(text, text): whether one mostly follows the other, directly or within `gap` seconds."""
+        showings = np.bincount(self.texts)
+        counts = sparse.csr_array(size := (len(showings), len(showings)))
+        for step in count(1):
+            if not len((pairs := self._pairs(step, gap))[0]):
+                break
+            counts += sparse.csr_array((np.ones(len(pairs[0])), pairs), size)
+        both = (counts + counts.T).tocoo()
+        most = both.data > np.maximum(showings[both.row], showings[both.col]) / 2
+        return sparse.csr_array((most[most], (both.row[most], both.col[most])), size)
+
+    def _pairs(self, step: int, gap: float) -> tuple[np.ndarray, np.ndarray]:
+        near = (step == 1) | (self._onsets[step:] < self._ends[:-step] + gap)
+        near &= self._runs[:-step] == self._runs[step:]
+        return self.texts[:-step][near], self.texts[step:][near]
 
 
 def assign_groups(trials: pd.DataFrame, how: str) -> tuple[pd.Series, str]:
@@ -23,62 +62,31 @@ def assign_groups(trials: pd.DataFrame, how: str) -> tuple[pd.Series, str]:
 
     `trials` has run, onset, duration, stimulus and perhaps passage, and is in time order by run.
     """
-    has_passages = "passage" in trials
+    has_passages = "passage" in trials and trials["passage"].notna().any()
     wholes = trials["passage"].fillna(trials["stimulus"]) if has_passages else trials["stimulus"]
-    texts = pd.factorize(trials["stimulus"])[0]
-    neighbours, shared = _steady_neighbours(trials, texts)
-    order = np.argsort(reverse_cuthill_mckee(neighbours, symmetric_mode=True))
-    place = pd.Series(order[texts], trials.index).groupby(wholes).transform("min")
-    runs = _linked(wholes, trials["run"])
-    if how == "auto":
-        enough_runs = runs.nunique() >= N_FOLDS and not has_passages
-        how = "run" if enough_runs else "blocks" if shared and not has_passages else "text"
+    order, runs = Order(trials), _linked(wholes, trials["run"])
+    places = pd.Series(order.places(), trials.index).groupby(wholes).transform("min")
+    if how == "auto" and not has_passages:
+        how = "run" if runs.nunique() >= N_FOLDS else "blocks" if order.is_shared() else how
 
     if how == "run":
         groups, said = runs, "runs, as each text always lies in the same one"
     elif how == "blocks":
-        groups = _blocks(place, texts, neighbours)
-        n_lost = trials["stimulus"][groups.isna()].nunique()
-        said = f"contiguous blocks; {n_lost:,} texts in the {GAP_SECONDS} s gaps are left out"
+        groups, said = _blocks(order, places)
+    elif how == "text":
+        groups, said = trials["stimulus"], "single texts"
     elif has_passages:
-        groups, said = _in_contiguous_folds(wholes, place) if shared else wholes, "passages"
+        groups = _in_contiguous_folds(wholes, places) if order.is_shared() else wholes
+        said = "passages"
     else:
-        groups = wholes
-        said = "single texts" + ", as the subjects do not share an order" * (not shared)
-    if (n_groups := groups.nunique()) < N_FOLDS:
+        groups, said = wholes, "single texts, as the subjects do not share an order"
+    if (n_groups := groups.nunique()) < (needed := FEWEST_UNITS if how == "blocks" else N_FOLDS):
         raise MbenchError(
-            f"The data make {n_groups} group(s) ({said}), and {N_FOLDS} folds need {N_FOLDS}. "
-            "Import more runs, or choose another --group or --passage."
+            f"The data make {n_groups} group(s) ({said}), and the folds need {needed}. Import more "
+            "runs, or choose another --group or --passage."
         )
-    hint = (
-        f" An interval needs {FEWEST_UNITS}"
-        + ", which --group blocks may give" * (how == "run")
-        + "."
-    )
+    hint = f" An interval needs {FEWEST_UNITS}, which --group blocks gives."
     return groups, f"{n_groups:,} groups: {said}." + hint * (n_groups < FEWEST_UNITS)
-
-
-def _steady_neighbours(trials: pd.DataFrame, texts: np.ndarray) -> tuple[sparse.csr_array, bool]:
-    """The texts that are close in most of their showings, and whether the order is a shared one."""
-    run, onsets = pd.factorize(trials["run"])[0], trials["onset"].to_numpy()
-    reach, showings = onsets + trials["duration"].to_numpy() + GAP_SECONDS, np.bincount(texts)
-    size = len(showings), len(showings)
-
-    def steady(counts: sparse.csr_array) -> sparse.csr_array:
-        pairs = (counts + counts.T).tocoo()
-        most = pairs.data > np.maximum(showings[pairs.row], showings[pairs.col]) / 2
-        return sparse.csr_array((most[most], (pairs.row[most], pairs.col[most])), size)
-
-    counts, shared = sparse.csr_array(size), False
-    for step in range(1, len(texts)):
-        near = (run[:-step] == run[step:]) & ((step == 1) | (onsets[step:] < reach[:-step]))
-        if not near.any():
-            break
-        pairs = texts[:-step][near], texts[step:][near]
-        counts += sparse.csr_array((np.ones(near.sum()), pairs), size)
-        if step == 1:
-            shared = steady(counts)[pairs].mean() >= 0.5
-    return steady(counts), shared
 
 
 def _linked(wholes: pd.Series, runs: pd.Series) -> pd.Series:
@@ -86,26 +94,27 @@ def _linked(wholes: pd.Series, runs: pd.Series) -> pd.Series:
     whole, run = pd.factorize(wholes)[0], pd.factorize(runs)[0]
     size = whole.max() + run.max() + 2
     links = sparse.csr_array((np.ones(len(run)), (run, run.max() + 1 + whole)), (size, size))
-    return pd.Series(connected_components(links, directed=False)[1][run] + 1, runs.index).astype(
-        str
-    )
+    _, sets = connected_components(links, directed=False)
+    return pd.Series(sets[run] + 1, runs.index).astype(str)
 
 
-def _blocks(place: pd.Series, texts: np.ndarray, neighbours: sparse.csr_array) -> pd.Series:
-    pairs = neighbours.tocoo()
-    for n_blocks in (FEWEST_UNITS, N_FOLDS):
-        blocks = place * n_blocks // neighbours.shape[0]
-        of_text = blocks.groupby(texts).min().to_numpy()
-        in_gap = np.isin(texts, pairs.row[of_text[pairs.row] > of_text[pairs.col]])
-        if in_gap.mean() <= MOST_LOST_TO_GAPS:
+def _blocks(order: Order, places: pd.Series) -> tuple[pd.Series, str]:
+    """One stretch of the experiment for each fold, as two groups so that there is an interval."""
+    folds = places * N_FOLDS // (order.texts.max() + 1)
+    of_text = folds.groupby(order.texts).min().to_numpy()
+    for gap in GAPS_IN_SECONDS:
+        pairs = order.neighbours(gap).tocoo()
+        lost = np.unique(pairs.row[of_text[pairs.row] > of_text[pairs.col]])
+        if len(lost) <= MOST_LOST_TO_GAPS * len(of_text):
             break
-    return (blocks + 1).astype(str).mask(in_gap)
+    kept = places.mask(np.isin(order.texts, lost))
+    later_half = kept.groupby(folds).rank("dense", pct=True) > 0.5
+    groups = (1 + folds + N_FOLDS * later_half).astype(str).mask(kept.isna())
+    return groups, f"contiguous blocks; {len(lost):,} texts in the {gap} s gaps are left out"
 
 
-def _in_contiguous_folds(passages: pd.Series, place: pd.Series) -> pd.Series:
+def _in_contiguous_folds(passages: pd.Series, places: pd.Series) -> pd.Series:
     """Numbered so that dealing them in turn gives each fold one stretch of the experiment."""
-    in_order = place.groupby(passages).min().sort_values(kind="stable").index
+    in_order = places.groupby(passages).min().sort_values(kind="stable").index
     ranks = np.argsort(np.arange(len(in_order)) % N_FOLDS, kind="stable")
-    return passages.map(
-        {name: f"{rank:06d} {name}" for name, rank in zip(in_order, ranks, strict=True)}
-    )
+    return passages.map({n: f"{rank:06d} {n}" for n, rank in zip(in_order, ranks, strict=True)})

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError
 
 from mbench.core.chunks import column_chunks
 from mbench.core.errors import MbenchError, one_line
@@ -36,10 +38,9 @@ def volumes(image: nib.Nifti1Image, at_once: int | None = None) -> Iterator[nib.
 
 @contextmanager
 def _reading(path: object) -> Iterator[None]:
-    faults = nib.filebasedimages.ImageFileError, nib.spatialimages.HeaderDataError, zlib.error
     try:
         yield
-    except (OSError, EOFError, ValueError, *faults) as error:
+    except (OSError, EOFError, ValueError, ImageFileError, HeaderDataError, zlib.error) as error:
         raise MbenchError(
             f"Cannot read {path} ({one_line(error)}). Copy it again; if it is a link of DataLad's, "
             "get its content."

@@ -72,7 +72,7 @@ class Literature:
         if (found := n_studies.get(term, 0)) < FEWEST_STUDIES:
             common = n_studies[n_studies >= FEWEST_STUDIES].sort_values(ascending=False).index
             related = [other for other in common if set(other.split()) & set(brief.split())]
-            nearest = dict.fromkeys([*get_close_matches(brief, common, 5), *related[:3]])
+            nearest = dict.fromkeys([*related[:4], *get_close_matches(brief, common, 4, 0.66)])
             raise MbenchError(
                 f"{found} abstracts use the term {words!r}, and a region needs {FEWEST_STUDIES}. "
                 + (f"The nearest terms are: {listing(nearest, 8)}." if nearest else "None is near.")

@@ -4,6 +4,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from mbench.core.digests import digest
 from mbench.core.errors import MbenchError
 from mbench.core.score import Score
 from mbench.reports import formats
-from mbench.reports.public import newest, public_results, terms_of, variant_of
+from mbench.reports.public import is_rankable, newest, public_results, terms_of, variant_of
 from mbench.reports.ranking import rank_ranges
 
 PathLike = str | os.PathLike[str]
@@ -106,14 +107,11 @@ def _fingerprint(result: Score) -> str:
 
 
 def _read_export(path: Path) -> list[Score]:
-    try:
+    with suppress(ValidationError):
         results = Leaderboard.model_validate_json(path.read_bytes()).results
-        for result in results:
-            _identity(result), _title(terms_of(result)), result.provenance["created"]
-            list(map(float, result.provenance.get("influence") or []))
-    except (ValidationError, KeyError, TypeError, AttributeError, ValueError) as error:
-        raise MbenchError(f"{path} is not a leaderboard of format 1. Export it again.") from error
-    return results
+        if all(map(is_rankable, results)):
+            return results
+    raise MbenchError(f"{path} is not a leaderboard of format 1. Export it again.")
 
 
 def _ranking(results: Sequence[Score], own: list[int]) -> Ranking:

@@ -1,12 +1,61 @@
 """Results as others may see them: the newest of each kind, with no local paths."""
 
+import logging
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from pydantic import BaseModel, FiniteFloat, ValidationError
+
 from mbench.core import results
 from mbench.core.digests import digest
 from mbench.core.score import Score
+
+log = logging.getLogger(__name__)
+
+
+class _Training(BaseModel):
+    base: str
+    recipe: str
+    options: dict[str, Any]
+
+
+class _Model(BaseModel):
+    name: str
+    fingerprint: Any
+    training: _Training | None = None
+
+
+class _Benchmark(BaseModel):
+    name: str
+    kind: str
+    version: Any
+
+
+class _Provenance(BaseModel):
+    created: str
+    model: _Model
+    benchmark: _Benchmark
+    data: dict[str, str] | None
+    stimuli: str
+    responses: str
+    scoring_options: dict[str, Any]
+    chosen: dict[str, Any]
+    influence: list[FiniteFloat] | None
+
+
+def is_rankable(result: Score) -> bool:
+    """Whether its provenance has all that rankings and reports rely on."""
+    try:
+        _Provenance.model_validate(result.provenance, strict=True)
+    except ValidationError:
+        log.warning(
+            "A result of %s on %s has a damaged provenance, so it is not used.",
+            result.model,
+            result.benchmark,
+        )
+        return False
+    return True
 
 
 def public_results() -> list[Score]:
@@ -18,7 +67,9 @@ def public_results() -> list[Score]:
         outdated = {} if result.benchmark.startswith("live:") else {"data": None}
         return digest(names, variant_of(result), terms_of(result) | outdated)
 
-    return [_public(result) for result in newest(results.stored_results(), kind)]
+    return [
+        _public(result) for result in newest(filter(is_rankable, results.stored_results()), kind)
+    ]
 
 
 def newest(found: Iterable[Score], kind: Callable[[Score], Hashable]) -> list[Score]:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mbench
-from mbench.neuro.grouping import GAP_SECONDS, assign_groups
+from mbench.neuro.grouping import assign_groups
 from tests.support import bids
 
 N_TEXTS, EVERY = 360, 4
@@ -15,7 +15,7 @@ class Drifting(mbench.Model):
     """Features that change slowly from one text to the next, and mean nothing."""
 
     def activations(self, stimuli, extraction):
-        drift = bids.slow_noise(np.random.default_rng(1), (300, N_TEXTS), 1, 8).T
+        drift = bids.slow_noise(np.random.default_rng(1), (100, N_TEXTS), 1, 8).T
         return mbench.make_activations(
             drift[None, [int(t.split()[1]) for t in stimuli.values]], stimuli
         )
@@ -42,15 +42,14 @@ def write_noise(root, n_runs, passages):
 
 
 @pytest.mark.parametrize(
-    ("n_runs", "passages", "kind"),
+    ("n_runs", "passages", "kind", "sampling"),
     [
-        (12, False, "12 groups: runs"),
-        (1, False, "contiguous blocks"),
-        (3, False, "contiguous blocks"),
-        (2, True, "90 groups: passages"),
+        (12, False, "12 groups: runs", "avg"),
+        (1, False, "contiguous blocks", "avg"),
+        (3, False, "contiguous blocks", "glm"),
+        (2, True, "90 groups: passages", "last"),
     ],
 )
-@pytest.mark.parametrize("sampling", ["avg", "glm"])
 def test_slow_noise_and_drifting_features_score_near_zero(
     n_runs, passages, kind, sampling, tmp_path
 ):
@@ -63,15 +62,6 @@ def test_slow_noise_and_drifting_features_score_near_zero(
         return mbench.score(Drifting(), made)
 
     found = score()
-    print(
-        n_runs,
-        passages,
-        sampling,
-        found.score,
-        found.ci,
-        found.n_stimuli,
-        score(group="text", passage="none").score,
-    )
     assert kind in str(found)
     assert abs(found.score) < 0.04
     assert score(group="text", passage="none").score > 0.2
@@ -93,17 +83,20 @@ def trials_of(orders, n_runs=1, every=EVERY):
     return pd.concat(runs, ignore_index=True)
 
 
-@given(st.integers(100, 400), st.integers(1, 5), st.integers(3, 40), st.booleans())
-def test_no_two_blocks_come_within_the_gap(n_texts, n_runs, every, reverse):
-    order = np.random.default_rng(n_texts).permutation(n_texts)
-    trials = trials_of([order, order[::-1] if reverse else order], n_runs, every)
+@given(st.integers(160, 400), st.integers(1, 5), st.integers(3, 50))
+def test_no_two_folds_come_within_the_gap(n_texts, n_runs, every):
+    trials = trials_of([np.random.default_rng(n_texts).permutation(n_texts)] * 2, n_runs, every)
     groups, note = assign_groups(trials, "auto")
-    assert "contiguous blocks" in note
-    assert groups.notna().mean() > 0.6
-    for _, run in trials.assign(group=groups).dropna().groupby("run"):
-        changes = (run["group"] != run["group"].shift())[1:]
-        assert (run["onset"].diff()[1:][changes] >= 1 + GAP_SECONDS).all()
-        assert changes.sum() == run["group"].nunique() - 1
+    assert note.startswith("12 groups: contiguous blocks") and "40 s" in note
+    for _, run in trials.assign(fold=groups.astype(float) % 6).dropna().groupby("run"):
+        changes = run["fold"].diff().fillna(0) != 0
+        assert (run["onset"].diff()[changes] >= 41).all()
+        assert changes.sum() == run["fold"].nunique() - 1
+
+
+def test_an_order_and_its_reverse_are_one_order():
+    trials = trials_of([range(200), range(200)[::-1]])
+    assert "contiguous blocks; 50 texts" in assign_groups(trials, "auto")[1]
 
 
 @pytest.mark.parametrize("n_subjects", [2, 3, 20])

@@ -36,9 +36,11 @@ from tests.support.plugins import table
 
 MORE_BYTES, SECONDS_EACH = 2**30, 10
 TOKENS = [
-    *(b"", b",", b";", b"\t", b"\n", b'"', b"\x00", b"\xff", b"-", b"n/a", b"inf", b"1e999", b"9" * 30),
-    *(b"null", b"[]", b"{}", b"text", b"onset", b"r\xff\xff\xff\x7f", b"\x8e" + b"\x7f" * 8),
-]  # fmt: skip
+    *b'|,|;|\t|\n|"|\x00|\xff|-|n/a|inf|1e999|null|[]|{}|text|onset'.split(b"|"),
+    b"9" * 30,
+    b"r\xff\xff\xff\x7f",  # in a pickle: a vast memo index, and a vast length
+    b"\x8e" + b"\x7f" * 8,
+]
 JSON_VALUES = [None, "", "x", -1, 1e308, True, [], [None], ["x"], {}, {"x": None}]
 
 

@@ -48,11 +48,9 @@ def cross_validate(
         bytes_each=40 * widest + source.nbytes * (len(column_chunks(target.shape)) > 1),
     )
     results = list(zip(*folds, strict=True))
-    own = _outcome(results[len(controls) :], source, target)
+    own = _outcome(fitted := results[len(controls) :], source, target)
     if controls:
-        parts = [
-            [partition(*fold.products) for fold in layer] for layer in results[len(controls) :]
-        ]  # type: ignore[misc]
+        parts = [[partition(*fold.products) for fold in layer] for layer in fitted]
         own["partition"] = ("layer", "explained_by"), np.mean(parts, axis=1)
         own = own.assign_coords(explained_by=list(PARTS))
     return [own, *(_outcome([results[n]], one, target) for n, one in enumerate(controls))]
@@ -64,7 +62,7 @@ class Fold:
         self._responses, self._split = target.values, Split(split.train[order], split.test)
         self._weights, self._penalties = target_weights(target), np.array(protocol.penalties)
         units = membership(target["unit"].values)[1].astype(WORKING_DTYPE)
-        self._tested = units[:, split.test].any(axis=1)
+        self._tested = units[:, split.test].sum(axis=1) > 0
         self._test_units = units[self._tested][:, split.test]
         self._train_units = units[:, self._split.train]
 
@@ -73,7 +71,12 @@ class Fold:
         features, chunks = [*controls, *layers], column_chunks(self._responses.shape)
         n_targets, n_units = len(self._weights), len(self._tested)
         results = [
-            FoldResult(*np.empty((2, n_targets)), np.zeros(n_units), np.zeros((n_units, n_units)))
+            FoldResult(
+                np.empty(n_targets),
+                np.empty(n_targets),
+                np.zeros(n_units),
+                np.zeros((n_units, n_units)),
+            )
             for _ in features
         ]
         # A decomposition is kept only if another chunk will need it.

@@ -44,7 +44,9 @@ def centre(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return train - mean, test - mean
 
 
-def decompose(train: np.ndarray, test: np.ndarray, dtype: type = np.float64) -> Components:
+def decompose(
+    train: np.ndarray, test: np.ndarray, dtype: type[np.floating] = np.float64
+) -> Components:
     """The components of centred features, from the smaller of their two Gram matrices."""
     primal = train.shape[1] < len(train)
     variances, vectors = np.linalg.eigh(train.T @ train if primal else train @ train.T)

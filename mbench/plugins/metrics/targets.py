@@ -21,7 +21,7 @@ def usable_targets(
     values, ids = target.values, target["neuroid_id"].values
     finite = np.isfinite(values)
     missing = ~finite.all(axis=0)
-    parts = (values[rows] for rows in folds or [slice(None)])
+    parts = (values[rows] for rows in folds) if folds else [values]
     flat = np.any([(part == part[0]).all(axis=0) for part in parts], axis=0)
     gaps = listing(target["stimulus_id"].values[~finite.all(axis=1)], 3)
     flaws = {
