@@ -8,14 +8,14 @@ group g would have if it were left out are (I − H_gg)⁻¹ (y − Hy)_g.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from mbench.core.chunks import column_chunks
-
 RANK_TOLERANCE = 1e-11
-ROWS_A_UNIT = 4  # beyond this, summing each unit's rows first is the cheaper way to `pulls`
+TILE = 128
+BY_ROW_UP_TO = 1500  # beyond this, summing each unit's rows first is the cheaper way to `pulls`
 
 
 @dataclass(frozen=True)
@@ -89,20 +89,20 @@ class GroupRidge:
         self._corrections = [self._corrections_for(z) for z in self._grouped(components.train)]
 
     def fit(self, responses: np.ndarray) -> Fit:
-        projected = self._components.train.T @ responses
-        left_out, choice = np.empty_like(responses), np.zeros(responses.shape[1], int)
-        least = np.full(responses.shape[1], np.inf)
-        for penalty, gain in enumerate(self._gains):
-            residuals = self._components.train @ (gain[:, None] * projected)
+        z = self._components.train
+        projected, errors = z.T @ responses, np.zeros((len(self._gains), responses.shape[1]))
+        scaled, residuals = np.empty_like(projected), np.empty_like(responses)
+        for k, gain in enumerate(self._gains):
+            np.matmul(z, np.multiply(gain[:, None], projected, out=scaled), out=residuals)
             np.subtract(responses, residuals, out=residuals)
             for part, corrections in zip(self._grouped(residuals), self._corrections, strict=True):
-                apply = np.multiply if part.shape[1] == 1 else np.matmul
-                apply(corrections[penalty], part, out=part)
-            errors = np.einsum("nt,nt->t", residuals, residuals)
-            better = errors < least
-            choice[better], least[better] = penalty, errors[better]
-            np.copyto(left_out, residuals, where=better)
-        return Fit(self._components.test @ (self._gains[choice].T * projected), left_out, choice)
+                errors[k] += _squared_lengths(corrections[k], part)
+        choice = errors.argmin(axis=0)
+        coefficients = self._gains.T.take(choice, axis=1) * projected
+        left_out = responses - z @ coefficients
+        for part, corrections in zip(self._grouped(left_out), self._corrections, strict=True):
+            _correct(part, corrections, choice)
+        return Fit(self._components.test @ coefficients, left_out, choice)
 
     def pulls(
         self, fit: Fit, gradient: np.ndarray, test_units: np.ndarray, train_units: np.ndarray
@@ -114,18 +114,25 @@ class GroupRidge:
         """
         train, test = self._components.train, self._components.test
         test = test - test.mean(axis=0)  # a correlation does not see a shift of the whole fold
-        if len(train) <= ROWS_A_UNIT * len(train_units):
-            by_row = sum(
-                (test * self._gains[k]) @ train.T * (gradient * (fit.choice == k) @ fit.left_out.T)
-                for k in np.unique(fit.choice)
-            )
+        if len(train) <= BY_ROW_UP_TO:
+            by_row = np.zeros((len(test), len(train)), train.dtype)
+            for k in np.unique(fit.choice):
+                own = fit.choice == k
+                smoother = (test * self._gains[k]) @ train.T
+                by_row += smoother * (gradient[:, own] @ fit.left_out[:, own].T)
             return test_units @ by_row @ train_units.T
         total = np.zeros((len(test_units), len(train_units)))
-        for some in column_chunks((len(test_units) * train.shape[1], gradient.shape[1])):
-            slopes = np.array([test[rows].T @ gradient[rows, some] for rows in test_units > 0])
-            slopes *= self._gains[fit.choice[some]].T
-            for unit, rows in enumerate(train_units > 0):
-                total[:, unit] += np.tensordot(slopes, train[rows].T @ fit.left_out[rows, some])
+        tests = [(test[rows], gradient[rows]) for rows in test_units > 0]
+        trains = [(train[rows], fit.left_out[rows]) for rows in train_units > 0]
+        # Summed over a unit's rows, each side is (components, targets); a tile stays in the cache.
+        for parts, some in product(_tiles(train.shape[1]), _tiles(gradient.shape[1])):
+            slopes, shifts = (
+                np.array([z[:, parts].T @ values[:, some] for z, values in side])
+                for side in (tests, trains)
+            )
+            total += np.tensordot(
+                slopes * self._gains[fit.choice[some], parts].T, shifts, ((1, 2), (1, 2))
+            )
         return total
 
     def directions(self, fit: Fit) -> np.ndarray:
@@ -149,3 +156,24 @@ class GroupRidge:
             return 1 / (1 - self._gains @ np.square(z[:, 0]).T)[..., None, None]
         identity = np.eye(z.shape[1], dtype=z.dtype)
         return np.array([np.linalg.inv(identity - (z * gain) @ z.mT) for gain in self._gains])
+
+
+def _squared_lengths(corrections: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """Of each target's corrected residuals. Those are (n_groups, size, targets), and get spoilt."""
+    if residuals.shape[1] == 1:
+        return np.square(corrections.ravel()) @ np.square(residuals, out=residuals)[:, 0]
+    left_out = corrections @ residuals
+    return np.einsum("gst,gst->t", left_out, left_out)
+
+
+def _correct(residuals: np.ndarray, corrections: np.ndarray, choice: np.ndarray) -> None:
+    """In place, each target with the corrections of its own penalty."""
+    if residuals.shape[1] == 1:
+        residuals[:, 0] *= corrections[:, :, 0, 0].T.take(choice, axis=1)
+        return
+    for k in np.unique(choice):
+        residuals[..., choice == k] = corrections[k] @ residuals[..., choice == k]
+
+
+def _tiles(length: int) -> list[slice]:
+    return [slice(start, start + TILE) for start in range(0, length, TILE)]

@@ -125,7 +125,7 @@ def test_hopeless_data_is_refused_before_the_model_runs(frame, message):
     ("setting", "value"),
     [
         ("core.chunks.CELLS_AT_ONCE", 300),
-        ("plugins.metrics.ridge.ROWS_A_UNIT", 0),
+        ("plugins.metrics.ridge.BY_ROW_UP_TO", 0),
         ("plugins.metrics.encoding.WORKING_DTYPE", np.float64),
     ],
 )
@@ -138,6 +138,7 @@ def test_each_way_of_computing_gives_the_same_figures(setting, value, monkeypatc
         return [*found.details["score"].values.ravel(), *extras]
 
     usual = figures()
+    monkeypatch.setattr("mbench.plugins.metrics.ridge.TILE", 4)
     monkeypatch.setattr(f"mbench.{setting}", value)
     assert figures() == pytest.approx(usual, abs=1e-5)
 
