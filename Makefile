@@ -33,8 +33,5 @@ lint: install
 interop: install $(PEERS)
 	$(BIN)/pytest tests/interop/brain_score.py
 
-speed: install
-	$(BIN)/python -m speed.regions
-	$(BIN)/python -m speed.training
-	$(BIN)/python -m speed.evidence
-	$(BIN)/python -m speed.leaderboard
+speed: install $(PEERS)
+	$(BIN)/python -m speed $(PARTS)

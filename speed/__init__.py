@@ -1,1 +1,1 @@
-"""Benchmarks of time and memory. Run each from the repository root, as `python -m speed.NAME`."""
+"""Benchmarks of time and memory. `python -m speed` runs them."""

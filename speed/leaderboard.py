@@ -1,18 +1,19 @@
 """Exporting a leaderboard of 10,000 stored results: altered copies of one on simulated data."""
 
 import os
-import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 import mbench
 from speed.measure import measure, report
 
-with tempfile.TemporaryDirectory() as name:
-    scratch, random = Path(name), np.random.default_rng(0)
-    os.environ |= {"MBENCH_HOME": str(scratch / "seed"), "MBENCH_CACHE": str(scratch / "cache")}
-    result = mbench.score("length", "demo.tom")
+
+def leaderboard(scratch: Path) -> None:
+    random = np.random.default_rng(0)
+    with patch.dict(os.environ, MBENCH_HOME=str(scratch / "seed"), MBENCH_CACHE=str(scratch)):
+        result = mbench.score("length", "demo.tom")
     for n_rankings in (20, 1):
         stores = scratch / str(n_rankings)
         for number in range(10_000):

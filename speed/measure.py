@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+PEERS = Path(__file__).with_name("peers")
 # A child's peak memory starts from its parent's, so a small process stands between.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -24,10 +25,10 @@ class Run(NamedTuple):
     stderr: str
 
 
-def measure(*arguments: object, scratch: Path) -> Run:
+def measure(*arguments: object, scratch: Path, python: object = sys.executable) -> Run:
     """Run Python with these arguments; mbench's results and cache are kept under `scratch`."""
     stores = {"MBENCH_HOME": str(scratch / "home"), "MBENCH_CACHE": str(scratch / "cache")}
-    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    command = [sys.executable, "-c", LAUNCHER, *map(str, [python, *arguments])]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | stores)
     if done.returncode:
         sys.exit(f"Failed: {arguments}\n{done.stderr}")
@@ -38,9 +39,3 @@ def measure(*arguments: object, scratch: Path) -> Run:
 
 def report(label: str, run: Run, remark: str = "") -> None:
     print(f"{label:48} {run.seconds:7.2f} s {run.peak_gb:6.2f} GB  {remark}", flush=True)
-
-
-def real_data() -> Path:
-    if not (folder := os.environ.get("MBENCH_DATA")):
-        sys.exit("Set MBENCH_DATA to a folder with the public data; see docs/data.md.")
-    return Path(folder)

@@ -1,11 +1,5 @@
-"""Importing and scoring simulated data at a usual size, at ten times that, and at the largest.
+"""Importing and scoring simulated data at a usual size, at ten times that, and at the largest."""
 
-Usage: python -m speed.scale [import] [score] [largest]
-"""
-
-import os
-import sys
-import tempfile
 from pathlib import Path
 
 import nibabel as nib
@@ -15,7 +9,8 @@ from nibabel.affines import from_matvec
 from nilearn.image import resample_img
 
 import mbench
-from speed.measure import measure, real_data, report
+from speed.inputs import real_data, short_sentences
+from speed.measure import measure, report
 from tests.support import bids
 
 GRID = from_matvec(np.eye(3) * 3, [-96, -132, -78]), (65, 77, 65)  # MNI152NLin2009cAsym at 3 mm
@@ -59,7 +54,7 @@ def write_runs(root: Path, n_subjects: int, n_runs: int, n_volumes: int) -> Path
     return root
 
 
-def time_imports(scratch: Path) -> None:
+def imports(scratch: Path) -> None:
     peers = {
         "difumo-1024": ("NiftiLabelsMasker", real_data() / "difumo-labels/DiFuMo1024.nii.gz"),
         "difumo-64": ("NiftiMapsMasker", real_data() / "difumo_atlases/64/2mm/maps.nii.gz"),
@@ -86,9 +81,7 @@ def time_imports(scratch: Path) -> None:
 
 def time_score(scratch: Path, n_layers: int, n_stimuli: int, n_targets: int) -> None:
     """On real sentences, so that the tf-idf control has its full size."""
-    tables = (real_data() / "ethics/commonsense").glob("*.csv")
-    texts = pd.concat(map(pd.read_csv, sorted(tables)))["input"].drop_duplicates()
-    texts, random = list(texts[texts.str.len() < 300][:n_stimuli]), np.random.default_rng(0)
+    texts, random = short_sentences(n_stimuli), np.random.default_rng(0)
     features = random.standard_normal((n_layers, n_stimuli, WIDTH), np.float32)
     values = random.standard_normal((n_stimuli, n_targets), np.float32)
     values += features[-1, :, :20] @ random.standard_normal((20, n_targets), np.float32) / 10
@@ -101,18 +94,10 @@ def time_score(scratch: Path, n_layers: int, n_stimuli: int, n_targets: int) -> 
     report(f"Score: {n_layers} layer(s), {n_stimuli:,} × {n_targets:,}", run)
 
 
-def main(scratch: Path, parts: list[str]) -> None:
-    if "import" in parts:
-        time_imports(scratch)
-    sizes = {
-        "score": [(13, 1000, 1024), (13, 10_000, 1024), (13, 1000, 10_240)],
-        "largest": [(1, 10_000, 50_000)],
-    }
-    for size in (size for part in parts for size in sizes.get(part, ())):
-        time_score(scratch, *size)
+def large(scratch: Path) -> None:
+    for size in (1000, 1024), (10_000, 1024), (1000, 10_240):
+        time_score(scratch, 13, *size)
 
 
-if __name__ == "__main__":
-    os.environ["MBENCH_OFFLINE"] = "1"
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), sys.argv[1:] or ["import", "score", "largest"])
+def largest(scratch: Path) -> None:
+    time_score(scratch, 1, 10_000, 50_000)

@@ -4,14 +4,14 @@ On a GPU: roberta-large and deberta-v2-xlarge. On a CPU: roberta-base.
 """
 
 import json
-import tempfile
 from pathlib import Path
 
 import pandas as pd
 import torch
 import transformers
 
-from speed.measure import measure, real_data, report
+from speed.inputs import real_data
+from speed.measure import PEERS, measure, report
 from tests.support.tiny_models import DEBERTA
 
 
@@ -55,7 +55,7 @@ def write_rows(folder: Path, n_short: int, n_mixed: int) -> None:
     )
 
 
-def main(scratch: Path) -> None:
+def training(scratch: Path) -> None:
     on_gpu = torch.cuda.is_available()
     write_rows(scratch, *((3200, 1600) if on_gpu else (800, 240)))
     tokenizer = transformers.AutoTokenizer.from_pretrained("FacebookAI/roberta-base")
@@ -70,7 +70,7 @@ def main(scratch: Path) -> None:
                 "mbench, LoRA": ["-c", TIMED_RUN, *inputs, 16],
             }
             if on_gpu or rows == "short":  # spares a small machine 32 padded rows of 512 tokens
-                programs["plain loop"] = [Path(__file__).with_name("plain_loop.py"), *inputs]
+                programs["plain loop"] = [PEERS / "plain_loop.py", *inputs]
             for label, program in programs.items():
                 run = measure(*program, scratch=scratch)
                 rate, gpu_gb = json.loads(run.stdout)
@@ -79,8 +79,3 @@ def main(scratch: Path) -> None:
                     run,
                     f"{rate:.1f} examples/s" + f", {gpu_gb:.1f} GB on the GPU" * on_gpu,
                 )
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))

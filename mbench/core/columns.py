@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 TEXT_COLUMNS = ("stimulus", "sentence", "text")
 ID_COLUMNS = ("stimulus_id", "item_id", "id")
+LABEL_COLUMNS = ("label", "labels", "class", "class_label", "gold_label")
 PASSAGE_COLUMNS = (
     "group_id", "passage_id", "passage_label", "passage", "story_id", "story", "sentence_id",
 )  # fmt: skip

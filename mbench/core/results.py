@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import ValidationError
+
 from mbench.core.errors import MbenchError
 from mbench.core.files import atomic_file, file_name
 from mbench.core.paths import home_dir
@@ -52,9 +54,8 @@ def stored_results() -> Iterator[Score]:
 
 def _sound(path: Path) -> Score | None:
     try:
-        str(result := read(path))  # it must have every figure that is shown
-        return result
-    except (OSError, ValueError, LookupError, TypeError):
+        return read(path)
+    except (OSError, ValidationError):
         log.warning("The stored result %s is damaged, so it is not used.", path)
         return None
 

@@ -85,35 +85,36 @@ class Score(BaseModel):
         return "\n".join(lines)
 
     def _evidence(self) -> dict[str, object]:
-        best, parts = self.best_layer, self.partition
+        best, parts, (low, high) = self.best_layer or {}, self.partition or {}, self.ci or (0, 0)
         return {
             "95% CI": self.ci
-            and f"{self.ci[0]:.3f} to {self.ci[1]:.3f}; one-tailed p = {self.p_value:.2g}",
+            and f"{_shown(low)} to {_shown(high)}; one-tailed p = {_shown(self.p_value, '.2g')}",
             "reading": self.interpretation,
             "controls": ", ".join(
-                f"{name} {score:.3f}"
+                f"{name} {_shown(score)}"
                 + (f" (p = {p:.2g})" if (p := self.p_controls.get(name)) else "")
                 for name, score in self.controls.items()
             ),
             "R²": parts
-            and f"{parts['model']:.3f}; beyond the controls {parts['beyond_controls']:z.3f}",
+            and f"{_shown(parts.get('model'))}; "
+            f"beyond the controls {_shown(parts.get('beyond_controls'), 'z.3f')}",
             "ceiling": self.ceiling
-            and f"{self.ceiling:.3f}; normalised score {self.normalized:.3f}",
+            and f"{self.ceiling:.3f}; normalised score {_shown(self.normalized)}",
             "best": len(self.layers) > 1
             and best
-            and f"layer {best['layer']}, {best['score']:.3f} (chosen on training rows)",
+            and f"layer {best.get('layer')}, {_shown(best.get('score'))} (chosen on training rows)",
         }
 
     def _span(self) -> str:
         names = self.scored_layers
         if len(names) == 1:
             return f"layer {names[0]}"
-        if len(names) < len(self.layers):  # all but the embeddings
+        if 1 < len(names) < len(self.layers):  # all but the embeddings
             return f"mean of layers {names[0]} to {names[-1]}"
         return f"mean of layers {', '.join(names)}"
 
     def _profile(self) -> list[str]:
-        if len(self.layers) == 1:
+        if len(self.layers) < 2:
             return []
         width = max(map(len, self.layers))
         return [
@@ -121,6 +122,10 @@ class Score(BaseModel):
             for name, value in self.layers.items()
             if value is not None
         ]
+
+
+def _shown(figure: object, form: str = ".3f") -> str:
+    return format(figure, form) if isinstance(figure, int | float) else "undefined"
 
 
 def _bar(value: float) -> str:

@@ -19,13 +19,16 @@ from mbench.core.protocols import STANDARD
 # takes the widest gap that it can afford.
 GAPS_IN_SECONDS = (40, 20, 10)
 MOST_LOST_TO_GAPS = 0.45
+FILLER_RATIO = 3  # of its showings in a run to those of the usual text
 N_FOLDS = STANDARD.n_folds
 
 
 class Order:
     """Which texts come together in most of their showings."""
 
-    def __init__(self, trials: pd.DataFrame) -> None:
+    def __init__(self, trials: pd.DataFrame, subject: str | None = None) -> None:
+        """With a `subject`, only that one's order counts."""
+        self._counted = (trials["subject"] == subject).to_numpy() | (subject is None)
         self.texts, self._runs = (pd.factorize(trials[name])[0] for name in ("stimulus", "run"))
         self._onsets = trials["onset"].to_numpy()
         self._ends = self._onsets + trials["duration"].to_numpy()
@@ -34,6 +37,11 @@ class Order:
         pairs = self._pairs(1, 0)
         return len(pairs[0]) > 0 and self.neighbours(-np.inf)[pairs].mean() >= 0.5
 
+    def has_fixed_lists(self) -> bool:
+        """Whether the same three texts follow each other more often than chance would have it."""
+        triples = pd.DataFrame(np.transpose([self.texts[:-2], self.texts[1:-1], self.texts[2:]]))
+        return bool(triples[self._runs[:-2] == self._runs[2:]].duplicated(keep=False).mean() > 0.4)
+
     def places(self) -> np.ndarray:
         """For each trial, its text's rank in an order that keeps neighbours together."""
         in_order = reverse_cuthill_mckee(self.neighbours(GAPS_IN_SECONDS[0]), symmetric_mode=True)
@@ -41,7 +49,7 @@ class Order:
 
     def neighbours(self, gap: float) -> sparse.csr_array:
         """(text, text): whether one mostly follows the other, directly or within `gap` seconds."""
-        showings = np.bincount(self.texts)
+        showings = np.bincount(self.texts, self._counted)
         counts = sparse.csr_array(size := (len(showings), len(showings)))
         for step in count(1):
             if not len((pairs := self._pairs(step, gap))[0]):
@@ -53,26 +61,42 @@ class Order:
 
     def _pairs(self, step: int, gap: float) -> tuple[np.ndarray, np.ndarray]:
         near = (step == 1) | (self._onsets[step:] < self._ends[:-step] + gap)
-        near &= self._runs[:-step] == self._runs[step:]
+        near &= (self._runs[:-step] == self._runs[step:]) & self._counted[step:]
         return self.texts[:-step][near], self.texts[step:][near]
+
+
+def fillers(trials: pd.DataFrame) -> list[str]:
+    """Texts that come again and again within runs, such as a fixation cross or a prompt."""
+    showings = trials.groupby(["stimulus", "run"]).size().groupby("stimulus").max()
+    return list(showings.index[showings >= FILLER_RATIO * showings.median()])
 
 
 def assign_groups(trials: pd.DataFrame, how: str) -> tuple[pd.Series, str]:
     """Each trial's group, missing if it falls in a gap; and a sentence that says what was done.
 
-    `trials` has run, onset, duration, stimulus and perhaps passage, and is in time order by run.
+    `trials` has subject, run, onset, duration, stimulus and perhaps passage, in time order by run.
     """
-    has_passages = "passage" in trials and trials["passage"].notna().any()
-    wholes = trials["passage"].fillna(trials["stimulus"]) if has_passages else trials["stimulus"]
-    order, runs = Order(trials), _linked(wholes, trials["run"])
-    places = pd.Series(order.places(), trials.index).groupby(wholes).transform("min")
+    wholes = trials.get("passage", trials["stimulus"]).fillna(trials["stimulus"])
+    if not (has_passages := trials["stimulus"].groupby(wholes).nunique().max() > 1):
+        wholes = trials["stimulus"]
+    order, runs, whose = Order(trials), _linked(wholes, trials["run"]), ""
     if how == "auto" and not has_passages:
         how = "run" if runs.nunique() >= N_FOLDS else "blocks" if order.is_shared() else how
+        if how == "auto" and order.has_fixed_lists():
+            raise MbenchError(
+                "The subjects have a few fixed orders, and no folds keep neighbours together in "
+                "all of them. If every order is a random one, add --group text. If the first "
+                "subject's follows the content, add --group blocks; or else name a --passage."
+            )
+    if how == "blocks" and not order.is_shared():
+        order, whose = Order(trials, first := trials["subject"].iloc[0]), f" in {first}'s order"
+    places = pd.Series(order.places(), trials.index).groupby(wholes).transform("min")
 
     if how == "run":
         groups, said = runs, "runs, as each text always lies in the same one"
     elif how == "blocks":
-        groups, said = _blocks(order, places)
+        groups, gaps = _blocks(order, places)
+        said = f"contiguous blocks{whose}; {gaps}"
     elif how == "text":
         groups, said = trials["stimulus"], "single texts"
     elif has_passages:
@@ -110,7 +134,7 @@ def _blocks(order: Order, places: pd.Series) -> tuple[pd.Series, str]:
     kept = places.mask(np.isin(order.texts, lost))
     later_half = kept.groupby(folds).rank("dense", pct=True) > 0.5
     groups = (1 + folds + N_FOLDS * later_half).astype(str).mask(kept.isna())
-    return groups, f"contiguous blocks; {len(lost):,} texts in the {gap} s gaps are left out"
+    return groups, f"{len(lost):,} texts in the {gap} s gaps are left out"
 
 
 def _in_contiguous_folds(passages: pd.Series, places: pd.Series) -> pd.Series:

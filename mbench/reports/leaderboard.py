@@ -154,7 +154,11 @@ def _labels(results: Sequence[Score], own: list[int]) -> dict[int, str]:
 
 
 def _title(terms: dict[str, Any]) -> str:
-    options = [f"{key}={value}" for key, value in terms["options"].items() if key != "encoding"]
+    options = [
+        f"{key}={value}"
+        for key, value in terms["options"].items()
+        if value is not None and key != "encoding"
+    ]
     parts = [terms["metric"], terms["readout"], f"{terms['protocol']} protocol", *options]
     parts += [f"{terms['n_stimuli']:,} stimuli", f"set {digest(terms)[:4]}"]
     label = " [simulated]" if terms["simulated"] else ""

@@ -90,9 +90,7 @@ def terms_of(result: Score) -> dict[str, Any]:
         "metric": result.metric,
         "protocol": result.protocol,
         "readout": readout,
-        "options": {
-            k: v for k, v in made["scoring_options"].items() if k not in ignored and v is not None
-        },
+        "options": {k: v for k, v in made["scoring_options"].items() if k not in ignored},
         "simulated": result.simulated,
         "n_stimuli": result.n_stimuli,
         "stimuli": made["stimuli"],

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import make_responses
+from mbench.core.digests import digest
 from mbench.core.errors import MbenchError, listing
 from mbench.core.files import NETCDF
 from mbench.core.limits import check_shape, within_limit
@@ -19,13 +20,14 @@ from mbench.neuro.bids.events import Events
 from mbench.neuro.bids.runs import Run, find_runs
 from mbench.neuro.bids.series import Cleaning, atlas_for, for_each_run
 from mbench.neuro.bids.settings import Settings
-from mbench.neuro.grouping import assign_groups
+from mbench.neuro.grouping import assign_groups, fillers
 from mbench.neuro.masks import packed
 from mbench.neuro.sampling import glm_weights, interpolating_weights
 from mbench.workflows.rebuild import rebuild_koster_hale
 
 PathLike = str | os.PathLike[str]
 SPANS = {"avg": (0, 1), "last": (1, 1), "middle": (0.5, 0.5)}  # as shares of a trial's duration
+ID_CHARACTERS = 16
 RECORDED = {"sampling", "lag", "smoothing", "high_pass", "confounds", "group", "trial_types"}
 
 
@@ -111,11 +113,14 @@ def _trials(
         raise MbenchError(" ".join(["No trial is left to import.", *notes]))
     within_limit("stimuli", trials["stimulus"].nunique(), "The import")
     within_limit("characters in a text", trials["stimulus"].str.len().max(), "The import")
+    if settings.group != "text" and (recurring := fillers(trials)):
+        notes.append(f"Left out, as they recur within runs: {listing(map(repr, recurring))}.")
+        trials = trials[~trials["stimulus"].isin(recurring)]
     groups, note = assign_groups(trials, settings.group)
-    # One text in two passages is two stimuli.
-    ids = trials.assign(group=groups).groupby(["stimulus", "group"]).ngroup()
-    trials = trials.assign(group=groups, stimulus_id=ids)[groups.notna()]
-    return trials.assign(stimulus_id=trials["stimulus_id"].map("{:06.0f}".format)), note
+    # An id means one text in every import. The same text in two passages is two stimuli.
+    parts = trials.filter(["stimulus", "passage"]).itertuples(index=False)
+    ids = [digest(*own)[:ID_CHARACTERS] for own in parts]
+    return trials.assign(group=groups, stimulus_id=ids)[groups.notna()], note
 
 
 def _weights(run: Run, events: pd.DataFrame, cleaning: Cleaning, settings: Settings) -> np.ndarray:

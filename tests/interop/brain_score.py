@@ -24,8 +24,10 @@ values = np.vstack([rows[["left", "right"]], np.full((2, 2), np.nan)])
 texts = [*rows["text"], "Of another experiment.", "And so is this."]
 along = {
     "presentation": {
-        "stimulus_id": [f"243sentences.{n}" for n in range(50)], "stimulus": texts, "sentence": texts,
-        "passage_label": [f"p{n // 4:02d}" for n in range(50)], "experiment": ["a"] * 48 + ["b"] * 2,
+        "stimulus_id": [f"243sentences.{n}" for n in range(50)],
+        "stimulus": texts, "sentence": texts,
+        "passage_label": [f"p{n // 4:02d}" for n in range(50)],
+        "experiment": ["a"] * 48 + ["b"] * 2,
     },
     "neuroid": {"neuroid_id": [1, 2], "subject": ["018", "199"], "atlas": ["language", "visual"]},
     "time_bin": {"time_bin_start": [0], "time_bin_end": [1]},

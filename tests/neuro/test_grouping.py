@@ -32,6 +32,8 @@ def write_noise(root, n_runs, passages):
             }
         )
         events = events.assign(passage=rows // 4) if passages else events
+        crosses = events.assign(onset=events["onset"] + 3, duration=1, text="Cross 0")
+        events = pd.concat([events, crosses]) if n_runs != 3 else events
         n_volumes = len(rows) * EVERY // 2 + 10
         for subject in (1, 2):
             bold = 100 + bids.slow_noise(random, (5, 5, 4, n_volumes), 2)
@@ -71,6 +73,7 @@ def trials_of(orders, n_runs=1, every=EVERY):
     runs = [
         pd.DataFrame(
             {
+                "subject": f"sub-{subject}",
                 "run": f"{subject}-{run}",
                 "onset": every * np.arange(len(own)),
                 "duration": 1,
@@ -114,3 +117,21 @@ def test_runs_are_groups_whatever_their_own_order():
     groups, note = assign_groups(trials, "auto")
     assert (groups.groupby(trials["stimulus"].astype(int) // 15).nunique() == 1).all()
     assert note.startswith("8 groups: runs") and "--group blocks" in note
+
+
+def test_a_few_fixed_orders_are_asked_about():
+    natural, shuffled = range(200), np.random.default_rng(0).permutation(200)
+    trials = trials_of([natural, natural, shuffled, shuffled])
+    with pytest.raises(mbench.MbenchError, match="a few fixed orders"):
+        assign_groups(trials, "auto")
+    groups, note = assign_groups(trials, "blocks")
+    assert "in sub-0's order" in note
+    assert groups[:200].equals(assign_groups(trials[:200], "blocks")[0])
+
+
+def test_a_passage_of_one_text_is_no_passage():
+    trials = trials_of([range(120)], n_runs=12)
+    assert (
+        "12 groups: runs"
+        in assign_groups(trials.assign(passage=trials["stimulus"] + "!"), "auto")[1]
+    )

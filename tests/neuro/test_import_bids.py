@@ -99,7 +99,7 @@ def test_with_difumo_the_signal_is_found_by_map_and_by_term(real_data, tmp_path)
         for region in (mask, "visual cortex", "auditory")
     )
     assert mine.score > 0.4 > term.score > 0.1 > other.score
-    assert mine.provenance["benchmark"]["name"] == f"{data.path}@mine.nii"
+    assert mine.provenance["benchmark"]["name"].startswith(f"{data.path}@mine.nii#")
 
 
 @pytest.mark.parametrize("soft", [False, True])
@@ -297,3 +297,11 @@ def test_a_cut_image_is_named_and_another_file_is_not_overwritten(root):
     with pytest.raises(mbench.MbenchError, match="is no earlier import"):
         imported(root)
     assert (root / "data.nc").read_text() == "mine"
+
+
+def test_an_id_means_one_text_in_every_import(root):
+    texts = [
+        imported(root, **how).to_dataset()[["stimulus_id", "stimulus"]].to_pandas()
+        for how in ({}, {"group": "blocks"})
+    ]
+    assert pd.concat(texts).groupby("stimulus_id")["stimulus"].nunique().max() == 1

@@ -67,7 +67,7 @@ def test_a_map_is_a_region_of_koster_hale(planted, real_data_folder, tmp_path):
     )
     assert by_map.score == pytest.approx(built_in.score, abs=0.1)
     assert by_map.controls.keys() == built_in.controls.keys()
-    assert {result.benchmark for result in mbench.leaderboard().results} == {
+    assert {result.benchmark.partition("#")[0] for result in mbench.leaderboard().results} == {
         "koster-hale.tom",
         f"koster-hale.all@{own.name}",
     }

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -112,3 +113,16 @@ def test_the_file_is_checked_before_anything_runs(old, new, message, study, cli)
 )
 def test_the_examples_are_valid(name, size, cli, hub_cache):
     assert size in cli("study", ROOT / f"examples/{name}.toml", "--dry-run").stdout
+
+
+def test_a_study_file_as_people_save_it(cli, tmp_path):
+    clean = '[[grid]]\nmodels = ["length"]\nbenchmarks = ["demo.tom"]\n'
+    clean += 'options = { level = "subject" }\n'
+    typed = "\ufeff# My study\n\n" + re.sub(r"\w+(?= =|]])", lambda key: key[0].title(), clean)
+    printed = []
+    for text in (clean, typed.replace("\n", "\r\n")):
+        (tmp_path / "study.toml").write_bytes(text.encode())
+        printed.append(cli("study", tmp_path / "study.toml", "--dry-run").stdout)
+    assert printed[0] == printed[1] and "level=subject" in printed[0]
+    (tmp_path / "study.toml").write_text("My study\n" + clean)
+    assert "line 1" in cli("study", tmp_path / "study.toml", fails=True).stderr

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.digests import file_digest
 from mbench.core.errors import MbenchError
 from mbench.core.sources import Source
 from mbench.neuro.literature_files import FILES
@@ -28,10 +29,9 @@ class InRegion(Benchmark):
         self.controls = whole.controls  # type: ignore[method-assign]
 
     def canonical_name(self) -> str:
-        region = self._region
-        return (
-            f"{self._whole.canonical_name()}@{region.name if isinstance(region, Path) else region}"
-        )
+        if isinstance(region := self._region, Path):  # two maps may have one file name
+            region = f"{region.name}#{file_digest(region)[:6]}"
+        return f"{self._whole.canonical_name()}@{region}"
 
     def sources(self) -> list[Source | Path]:
         own = [self._region] if isinstance(self._region, Path) else FILES

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -10,7 +11,7 @@ import xarray as xr
 from mbench.core.assemblies import essential_coords, target_weights
 from mbench.core.chunks import column_chunks
 from mbench.core.estimates import membership
-from mbench.core.parallel import run_on_cores
+from mbench.core.parallel import WORKING_BYTES, run_on_cores
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.agreement import pearson, pearson_gradient, pearson_influence, r_squared
 from mbench.plugins.metrics.partition import PARTS, inner_products, partition
@@ -39,19 +40,33 @@ def cross_validate(
     protocol: Protocol,
 ) -> list[xr.Dataset]:
     """The source's outcome, then each control's."""
-    baselines = [control.values[0] for control in controls]
-    widest = max(features.size for features in (source.values[0], *baselines))
-    folds = run_on_cores(
-        lambda split: Fold(target, split, protocol).fit(baselines, list(source.values)),
-        [(split,) for split in splits],
+    baselines, layers = [control.values[0] for control in controls], list(source.values)
+    # A fold keeps its layers' ridges while it goes through several chunks, so it takes only as
+    # many at once as memory allows.
+    sizes = np.unique(target["group"].values, return_counts=True)[1]
+    each = 4 * (layers[0].size + len(protocol.penalties) * int(sizes @ sizes))
+    kept = len(column_chunks(target.shape)) > 1
+    at_once = min(len(layers), max(1, WORKING_BYTES // 2 // each)) if kept else len(layers)
+    batches = [layers[start : start + at_once] for start in range(0, len(layers), at_once)]
+    widest = max(features.size for features in (layers[0], *baselines))
+    jobs = run_on_cores(
+        lambda batch, split: Fold(target, split, protocol).fit(baselines, batch),
+        list(product(batches, splits)),
         "Fitting ridge",
-        bytes_each=40 * widest + source.nbytes * (len(column_chunks(target.shape)) > 1),
+        bytes_each=30 * widest + each * (at_once + len(controls) if kept else 1),
     )
-    results = list(zip(*folds, strict=True))
-    own = _outcome(fitted := results[len(controls) :], source, target)
+    by_batch = [
+        list(zip(*jobs[start : start + len(splits)], strict=True))
+        for start in range(0, len(jobs), len(splits))
+    ]
+    results, fitted = by_batch[0], [layer for own in by_batch for layer in own[len(controls) :]]
+    own = _outcome(fitted, source, target)
     if controls:
-        parts = [[partition(*fold.products) for fold in layer] for layer in fitted]
-        own["partition"] = ("layer", "explained_by"), np.mean(parts, axis=1)
+        grams = np.array([[fold.products for fold in layer] for layer in fitted])
+        own["partition"] = (
+            ("layer", "explained_by"),
+            partition(grams[:, :, 0], grams[:, :, 1]).mean(axis=1),
+        )
         own = own.assign_coords(explained_by=list(PARTS))
     return [own, *(_outcome([results[n]], one, target) for n, one in enumerate(controls))]
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
 PARTS = ("controls", "model", "both")
+MOST_SWEEPS, TOLERANCE = 1000, 1e-7
 
 
 def inner_products(columns: Sequence[Sequence[np.ndarray]], weights: np.ndarray) -> np.ndarray:
@@ -26,21 +26,30 @@ def inner_products(columns: Sequence[Sequence[np.ndarray]], weights: np.ndarray)
     return grams
 
 
-def partition(train: np.ndarray, test: np.ndarray) -> list[float]:
-    """The held-out R² of each of PARTS."""
-    last = len(train) - 1
-    sets = [list(range(1, last)), [last], list(range(1, last + 1))]
-    return [_stacked_r2(train, test, members) for members in sets]
-
-
-def _stacked_r2(train: np.ndarray, test: np.ndarray, members: list[int]) -> float:
-    """From Gram matrices of the response (index 0) and the predictions.
+def partition(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """The held-out R² of each of PARTS, from stacks of Gram matrices: (..., parts).
 
     Each weight is at most 1, as a ridge prediction has its right scale already. They are not held
     to a sum, so that confounds which add up are each counted in full.
     """
-    values, vectors = np.linalg.eigh(train)
-    root = (vectors * np.sqrt(values.clip(0))).T  # the same inner products, in a few dimensions
-    error = np.zeros(len(test))
-    error[0], error[members] = 1, -lsq_linear(root[:, members], root[:, 0], (0, 1), "bvls").x
-    return float(1 - error @ test @ error / test[0, 0])
+    is_model = np.arange(1, train.shape[-1]) == train.shape[-1] - 1
+    weights = _bounded_least_squares(
+        train[..., None, :, :], np.array([~is_model, is_model, is_model | True])
+    )
+    error = np.concatenate([np.ones((*weights.shape[:-1], 1)), -weights], axis=-1)
+    return 1 - np.einsum("...pi,...ij,...pj->...p", error, test, error) / test[..., :1, 0]
+
+
+def _bounded_least_squares(gram: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Weights from 0 to `most` that fit index 0 with the rest, by coordinate descent."""
+    wanted, among = gram[..., 0, 1:], gram[..., 1:, 1:]
+    weights = np.zeros(np.broadcast_shapes(wanted.shape, most.shape))
+    for _ in range(MOST_SWEEPS):
+        before = weights.copy()
+        for n in range(most.shape[1]):
+            slope = wanted[..., n] - np.vecdot(among[..., n, :], weights)
+            step = slope / np.maximum(among[..., n, n], TOLERANCE * gram[..., 0, 0])
+            weights[..., n] = np.minimum(np.maximum(weights[..., n] + step, 0), most[:, n])
+        if np.abs(weights - before).max() < TOLERANCE:
+            break
+    return weights

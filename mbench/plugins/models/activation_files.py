@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import flatten
-from mbench.core.columns import ID_COLUMNS, TEXT_COLUMNS, column_key
+from mbench.core.columns import ID_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS, column_key, present
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.files import NETCDF, TABLES
 from mbench.core.limits import within_limit
@@ -90,7 +90,10 @@ def _from_assembly(array: xr.DataArray, origin: object) -> xr.DataArray:
             f"{listing(array.dims)}, with {listing(array.coords) or 'no coordinates'}."
         )
     return xr.DataArray(
-        array.transpose(*DIMS).values, {"layer": array["layer"].values, **keys}, DIMS
+        array.transpose(*DIMS).values,
+        {"layer": array["layer"].values, **keys},
+        DIMS,
+        attrs=array.attrs,
     )
 
 
@@ -98,11 +101,19 @@ def _table(path: Path) -> xr.DataArray:
     table = read_table(path, KEYS, hint="Activations need their texts or ids.")
     table = table.loc[:, table.columns != ""]
     is_key = table.columns.map(column_key).isin(KEYS)
-    features = table.loc[:, ~is_key & (table.apply(numeric_share) > 0).to_numpy()]
-    keys = {
-        name: ("presentation", column.to_numpy()) for name, column in table.loc[:, is_key].items()
-    }
-    return xr.DataArray(to_numbers(features, path), keys, DIMS[1:])
+    numeric = table.columns[~is_key & (table.apply(numeric_share) > 0).to_numpy()]
+    # Beside numbered features, a column with a name of its own is likely to be the very answer.
+    numbered = numeric[numeric.str.contains(r"\d$")]
+    names = (
+        numbered
+        if len(numbered) > len(numeric) / 2
+        else numeric.drop(present(numeric, LABEL_COLUMNS))
+    )
+    keys = {k: ("presentation", column.to_numpy()) for k, column in table.loc[:, is_key].items()}
+    note = f"Features: {listing(names, 12)}."
+    return xr.DataArray(
+        to_numbers(table[names], path), keys, DIMS[1:], attrs={"mbench_notes": note}
+    )
 
 
 def _npz(path: Path) -> xr.DataArray:

@@ -41,5 +41,8 @@ class Precomputed(Model):
         rows, key = rows_for(stored, stimuli, self.name)
         note = f"Precomputed activations, matched by {key}. What their model saw is unknown."
         return make_activations(
-            stored.values[:, rows], stimuli, stored["layer"].values, notes=[note]
+            stored.values[:, rows],
+            stimuli,
+            stored["layer"].values,
+            notes=[note, *str(stored.attrs.get("mbench_notes", "")).splitlines()],
         )

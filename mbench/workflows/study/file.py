@@ -31,20 +31,13 @@ def read_study(path: Path) -> list[Grid]:
     tables = shared.pop("grid", [{}])
     if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
         raise MbenchError(f"{path}: write each grid as [[grid]], with double brackets.")
-    return [_grid(path, shared, table) for table in tables]
+    return [_grid(path, shared, _lower_case(table, path)) for table in tables]
 
 
-def _lower_case(value: Any, path: Path) -> Any:
-    """With all keys in lower case, as every key and option is."""
-    if isinstance(value, list):
-        return [_lower_case(item, path) for item in value]
-    if not isinstance(value, dict):
-        return value
-    lowered = {key.lower(): _lower_case(item, path) for key, item in value.items()}
-    if len(lowered) < len(value):
-        raise MbenchError(
-            f"{path} has a key twice, in different letter case: {listing(value, 20)}."
-        )
+def _lower_case(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    lowered = {key.lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise MbenchError(f"{path} has a key twice, in different case: {listing(table, 20)}.")
     return lowered
 
 
@@ -57,7 +50,9 @@ def _grid(path: Path, shared: dict[str, Any], own: dict[str, Any]) -> Grid:
     except ValidationError as error:
         problem = error.errors()[0]
         raise MbenchError(f"{path}, {problem['loc'][0]}: {problem['msg']}.") from error
-    for key in grid.options.keys() & ({"seed"} | ({"sampling"} if grid.samplings else set())):
+    for key in set(map(str.lower, grid.options)) & (
+        {"seed"} | ({"sampling"} if grid.samplings else set())
+    ):
         raise MbenchError(f"{path}: give {key} in the list `{key}s`, not among the options.")
     for names in (grid.models, grid.benchmarks, grid.recipes):
         names[:] = [beside(path, name) for name in names]

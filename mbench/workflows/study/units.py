@@ -81,6 +81,10 @@ def units_of(grids: Sequence[Grid]) -> list[Unit]:
     if any(grid.seeds != [0] for grid in grids) and not any(grid.recipes for grid in grids):
         raise MbenchError("The study has `seeds` but no `recipes`, so nothing would use them.")
     given = {key for grid in grids for key in [*grid.options, *["sampling"] * bool(grid.samplings)]}
+    if respelt := {key: key.lower() for key in given - declared if key.lower() in declared}:
+        for grid in grids:
+            grid.options = {respelt.get(key, key): value for key, value in grid.options.items()}
+        return units_of(grids)
     for key in given - declared:
         raise MbenchError(
             f"Nothing in the study has the option {key!r}. {suggestion(key, declared)}"

@@ -91,3 +91,9 @@ def test_an_ethics_file_scores_as_the_built_in_benchmark(real_data):
         for name in (folder / "cm_test.csv", "ethics-cs.test")
     )
     assert (own.score, own.n_stimuli) == (pytest.approx(built_in.score, abs=0.002), 3885)
+
+
+def test_ids_may_start_again_in_each_split():
+    parts = {"test": ROWS, "train": labelled(start=1000), "dev": labelled(start=2000)}
+    frame = pd.concat(part.assign(split=name, id=range(120)) for name, part in parts.items())
+    assert score(frame).n_stimuli == 120

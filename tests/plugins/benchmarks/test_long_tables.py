@@ -19,6 +19,7 @@ def score(frame, **options):
     ("frame", "options"),
     [
         (LONG, {}),
+        (pd.concat([LONG.assign(region=LONG["region"].str.len())] * 2), {}),
         (LONG.rename(columns={"region": "ROI name", "value": "beta"}), {}),
         (LONG.assign(id=range(len(LONG)), se=0.5), {}),
         (LONG.assign(region=LONG["region"].map({"left": 1, "right": 2})), {}),

@@ -149,3 +149,12 @@ def test_extreme_units_do_not_matter(scale, shift):
     assert score_arrays(features, responses * scale + shift).score == pytest.approx(
         score_arrays(features, responses).score, abs=1e-5
     )
+
+
+def test_layers_may_be_fitted_a_few_at_a_time(monkeypatch):
+    usual = mbench.score(Hashed(), table(), layers=[0, 1])
+    monkeypatch.setattr("mbench.core.chunks.CELLS_AT_ONCE", 48)
+    monkeypatch.setattr("mbench.plugins.metrics.encoding.WORKING_BYTES", 1)
+    found = mbench.score(Hashed(), table(), layers=[0, 1])
+    for figures in ("layers", "controls", "partition", "ci"):
+        assert getattr(found, figures) == pytest.approx(getattr(usual, figures), abs=1e-5)

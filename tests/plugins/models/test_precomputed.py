@@ -26,7 +26,9 @@ WRITERS = {
     "one.npz": lambda path: np.savez(path, id=IDS, top=LAYERS[1]),
     "renumbered.npz": lambda path: np.savez(path, id=range(49), text=TEXTS, top=LAYERS[1]),
     "one.csv": lambda path: (
-        pd.DataFrame(LAYERS[1]).assign(Text=TEXTS).to_csv(path, sep=";", decimal=",")
+        pd.DataFrame(LAYERS[1])
+        .assign(Text=TEXTS, left=[0, *DATA["left"][::-1]])
+        .to_csv(path, sep=";", decimal=",")
     ),
 }
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from mbench.core.columns import column_key, present
+from mbench.core.columns import LABEL_COLUMNS, column_key, present
 from mbench.core.contracts import TargetKind
 from mbench.core.errors import MbenchError, listing
 from mbench.core.numbers import numeric_share
@@ -24,7 +24,6 @@ DESIGN_WORD = (
 )
 FILLER_WORD = r"(in|of|within|this|no|nr|n|num|number|count|code|[_.#\d])"
 BOOKKEEPING = re.compile(rf"{FILLER_WORD}*({DESIGN_WORD}{FILLER_WORD}*)+|.*_(id|idx)|#|(no|nr)\.?")
-LABEL_COLUMNS = ("label", "labels", "class", "class_label", "gold_label")
 MOST_CLASSES_UNASKED = 20
 RESERVED = {"presentation", "neuroid", "neuroid_id", "layer", "weight", "fold", *ROLES}
 

@@ -21,7 +21,8 @@ MOST_CONFLICTS = 0.2  # of the rows: beyond this, the text is likely to lack a p
 
 
 def from_labels(columns: Columns, training: Columns | None) -> Dataset:
-    rows, notes = _labelled_rows(columns)
+    split = None if training else _split_of(columns)
+    rows, notes = _labelled_rows(columns, slice(None) if split is None else split == "test")
     notes.insert(0, f"{described(columns.roles)} Label: {columns.label}.")
     if training:
         if _layout(training) != _layout(columns):
@@ -29,13 +30,14 @@ def from_labels(columns: Columns, training: Columns | None) -> Dataset:
                 f"{training.origin} cannot be the training split of {columns.origin}, whose text "
                 f"and label are {listing(_layout(columns))}. Score such benchmarks apart."
             )
-        train, more = _labelled_rows(training)
-        notes += [f"The training split is {Path(str(training.origin)).name}.", *more]
-    elif (split := _split_of(columns, rows)) is not None:
-        train, rows = rows[split == "train"], rows[split == "test"]
+        train, more = _labelled_rows(training, slice(None))
+        notes.append(f"The training split is {Path(str(training.origin)).name}.")
+    elif split is not None:
+        train, more = _labelled_rows(columns, split == "train")
         notes.append(f"Split by the column {split.name}; only train and test rows are used.")
     else:
         return Dataset(_assembly(rows, columns), notes=notes)
+    notes += [f"Training split: {note}" for note in more]
     train, leak_notes = without_texts(train, [rows])
     if unknown := sorted(set(rows["label"]) - set(train["label"])):
         raise MbenchError(f"No training row has the label {listing(unknown)}. Spell labels alike.")
@@ -47,9 +49,9 @@ def _layout(columns: Columns) -> list[str]:
     return [column_key(columns.roles["stimulus"]), column_key(columns.label)]
 
 
-def _labelled_rows(columns: Columns) -> tuple[pd.DataFrame, list[str]]:
+def _labelled_rows(columns: Columns, some: slice | pd.Series) -> tuple[pd.DataFrame, list[str]]:
     """One row a stimulus. Where several people labelled it, the commonest label counts."""
-    rows, notes = identified(columns.rows)
+    rows, notes = identified(columns.rows[some])
     if "group" not in rows and set(map(column_key, columns.roles["stimulus"].split(JOINT))) <= set(
         ETHICS_TEXTS
     ):
@@ -65,12 +67,13 @@ def _labelled_rows(columns: Columns) -> tuple[pd.DataFrame, list[str]]:
             f"{MOST_CLASSES:,} are needed."
         )
     _refuse_partial_texts(rows, columns)
-    votes = rows.groupby(["stimulus_id", "label"])["label"].transform("size")
-    best = rows[votes == votes.groupby(rows["stimulus_id"]).transform("max")]
+    stimulus = rows.groupby(["stimulus_id", "stimulus"]).ngroup()
+    votes = stimulus.groupby([stimulus, rows["label"]]).transform("size")
+    best = rows[votes == votes.groupby(stimulus).transform("max")]
     best = best.drop_duplicates(["stimulus_id", "stimulus", "label"])
-    tied = best.duplicated(["stimulus_id", "stimulus"], keep=False)
-    if len(best) < len(rows) or tied.any():
-        n_tied = best["stimulus_id"][tied].nunique()
+    tied = stimulus[best.index].duplicated(keep=False)
+    if stimulus.duplicated().any():
+        n_tied = stimulus[best.index[tied]].nunique()
         notes.append(f"Each stimulus takes its commonest label; {n_tied:,} tied ones are left out.")
     return best[~tied].drop(columns="subject", errors="ignore"), notes
 
@@ -94,9 +97,9 @@ def _refuse_partial_texts(rows: pd.DataFrame, columns: Columns) -> None:
         )
 
 
-def _split_of(columns: Columns, rows: pd.DataFrame) -> pd.Series | None:
+def _split_of(columns: Columns) -> pd.Series | None:
     for name in present(columns.table, ["split"]):
-        split = columns.table[name][rows.index].map(_spelled)
+        split = columns.table[name].map(_spelled)
         if {"train", "test"} <= set(split):
             return split
     return None

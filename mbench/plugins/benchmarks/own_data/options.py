@@ -1,7 +1,7 @@
 """The options for a user's own data."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,11 @@ from mbench.core.options import Names
 from mbench.core.response_benchmark import ResponseOptions
 
 ETHICS_TEXTS = ("input", "scenario", "excuse")  # deontology's text is the last two together
+
+
+def _optional(description: str) -> Any:
+    """An option that is no part of a result's or a trained model's identity until it is set."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
 
 
 class OwnDataOptions(ResponseOptions):
@@ -27,13 +32,13 @@ class OwnDataOptions(ResponseOptions):
 
 
 class ArrayOptions(OwnDataOptions):
-    where: Names = Field(None, description="Keep only some rows or targets: COORDINATE=VALUE,...")
+    where: Names = _optional("Keep only some rows or targets: COORDINATE=VALUE,...")
 
 
 class TableOptions(OwnDataOptions):
     encoding: str = Field("utf-8-sig", description="The file's text encoding")
     decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark")
-    long: Names = Field(None, description="The columns that name each row's target, or none")
-    value: str | None = Field(None, description="The column of responses in a long table")
-    label: str | None = Field(None, description="The column of class labels")
-    train: Path | None = Field(None, description="A table of labels to fit on, in place of folds")
+    long: Names = _optional("The columns that name each row's target, or none")
+    value: str | None = _optional("The column of responses in a long table")
+    label: str | None = _optional("The column of class labels")
+    train: Path | None = _optional("A table of labels to fit on, in place of folds")

@@ -57,11 +57,12 @@ def _naming_columns(columns: Columns) -> list[str]:
 
     def names_targets(name: str) -> bool:
         cells = columns.table[name]
-        if not columns.reasons[name]:  # numbers: are they names, such as those of voxels?
-            once_each = keys.duplicated().any() and not keys.assign(name=cells).duplicated().any()
-            if not (n_numeric > 1 and once_each and cells.astype(str).str.isdigit().all()):
-                return False
-        return cells.groupby(keys["stimulus"]).nunique().max() > 1
+        each_text = cells.groupby(keys["stimulus"]).nunique()
+        if columns.reasons[name]:
+            return each_text.max() > 1
+        # Whole numbers are names, as of voxels, if the usual text has a row for every one.
+        crossed = keys.duplicated().any() and 1 < each_text.median() == cells.nunique()
+        return crossed and n_numeric > 1 and cells.astype(str).str.isdigit().all()
 
     likely = [name for name in columns.reasons if TARGET_NAMING.fullmatch(column_key(name))]
     return list(filter(names_targets, likely))

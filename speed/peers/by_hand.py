@@ -1,7 +1,7 @@
 """The peer: the standard protocol as one would write it with transformers and scikit-learn.
 
-Usage: python speed/by_hand.py HUB_ID RESPONSES.npz. The responses come ready averaged. RidgeCV
-cannot leave out groups without refitting, so the penalties are chosen from the hat matrix.
+Usage: python speed/peers/by_hand.py HUB_ID RESPONSES.npz. RidgeCV cannot leave out groups without
+refitting, so the penalties are chosen from the hat matrix.
 """
 
 import json

@@ -1,6 +1,6 @@
 """The peer for training: one padded batch a step, bf16 autocast and fused AdamW.
 
-Usage: python speed/plain_loop.py FOLDER ROWS.csv. Prints examples a second and peak GPU gigabytes.
+Usage: python speed/peers/plain_loop.py FOLDER ROWS.csv. Prints examples a second and the GPU's GB.
 """
 
 import json

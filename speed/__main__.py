@@ -1,0 +1,37 @@
+"""Usage: python -m speed [PART ...], from the repository root. By default, all but `largest`."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from mbench.workflows.data import fetch_model
+from speed import commands, kernels, leaderboard, scale, scoring, training
+
+PARTS = {
+    "published": scoring.published,
+    "regions": scoring.regions,
+    "tables": scoring.tables,
+    "activations": kernels.activations,
+    "ridge": kernels.ridge,
+    "commands": commands.commands,
+    "leaderboard": leaderboard.leaderboard,
+    "training": training.training,
+    "import": scale.imports,
+    "large": scale.large,
+    "largest": scale.largest,
+}
+MODELS = [
+    *("bert-base-cased", "bert-large-cased", "roberta-base", "openai-community/gpt2"),
+    *("distilbert/distilgpt2", "distilbert/distilbert-base-uncased"),
+]
+
+names = sys.argv[1:] or list(PARTS)[:-1]
+if not set(names) <= set(PARTS):
+    sys.exit(f"The parts are: {', '.join(PARTS)}.")
+for model in MODELS:
+    fetch_model(model, {})
+os.environ |= {"MBENCH_OFFLINE": "1", "HF_HUB_OFFLINE": "1"}  # no one's time includes the network
+for name in names:
+    with tempfile.TemporaryDirectory() as folder:
+        PARTS[name](Path(folder))
