@@ -17,6 +17,11 @@ from speed.inputs import planted_fmri
 from speed.measure import PEERS, measure, report
 
 N_LAYERS, N_SUBJECTS, WIDTH = 25, 39, 1024
+BY_SUBJECT = """
+import sys, mbench
+found = mbench.score(sys.argv[1], "koster-hale.all", subjects="all", level="subject")
+print(float(found.details["score"].sel(subject="sub-03")[1:].mean()))
+"""
 
 
 def activations(_: Path) -> None:
@@ -56,12 +61,7 @@ def ridge(scratch: Path) -> None:
         )
         layers[..., :50] += 3 * (stimuli["intent"].values == "accidental")[:, None]
         np.savez(scratch / "model.npz", stimulus_id=list(stimuli["stimulus_id"].values), all=layers)
-        program = (
-            "import sys, mbench\n"
-            "found = mbench.score(sys.argv[1], 'koster-hale.all', subjects='all', level='subject')\n"
-            "print(float(found.details['score'].sel(subject='sub-03')[1:].mean()))"
-        )
-        ours = measure("-c", program, scratch / "model.npz", scratch=scratch)
+        ours = measure("-c", BY_SUBJECT, scratch / "model.npz", scratch=scratch)
     print(f"Ridge for {N_SUBJECTS} subjects × {N_LAYERS} layers × 1,024 parcels (simulated)")
     report("  mbench", ours, f"first subject {float(ours.stdout):.4f}")
 

@@ -107,7 +107,7 @@ def assign_groups(trials: pd.DataFrame, how: str) -> tuple[pd.Series, str]:
     if (n_groups := groups.nunique()) < (needed := FEWEST_UNITS if how == "blocks" else N_FOLDS):
         raise MbenchError(
             f"The data make {n_groups} group(s) ({said}), and the folds need {needed}. Import more "
-            "runs, or choose another --group or --passage."
+            "runs, or choose another --group; --passage none ignores a column of passages."
         )
     hint = f" An interval needs {FEWEST_UNITS}, which --group blocks gives."
     return groups, f"{n_groups:,} groups: {said}." + hint * (n_groups < FEWEST_UNITS)

@@ -74,7 +74,7 @@ class Literature:
             related = [other for other in common if set(other.split()) & set(brief.split())]
             nearest = dict.fromkeys([*related[:4], *get_close_matches(brief, common, 4, 0.66)])
             raise MbenchError(
-                f"{found} abstracts use the term {words!r}, and a region needs {FEWEST_STUDIES}. "
+                f"The term {words!r} is in {found} abstract(s); a region needs {FEWEST_STUDIES}. "
                 + (f"The nearest terms are: {listing(nearest, 8)}." if nearest else "None is near.")
             )
         return term, self._counts[:, [self._terms.get_loc(term)]].toarray().ravel() > 0

@@ -251,7 +251,9 @@ def test_events_and_a_joined_table_as_people_save_them(form, root):
     (root / "items.csv").write_text(saved_as(items, form), newline="")
     for path in root.glob("sub-*/func/*_events.tsv"):
         events = pd.read_csv(path, sep="\t").merge(items, left_on="text", right_on="sentence")
-        path.write_text(saved_as(events[["onset", "duration", "item"]], form), newline="")
+        path.write_text(
+            saved_as(events[["onset", "duration", "item"]].astype(float), form), newline=""
+        )
     assert imported(root, stimuli=root / "items.csv").equals(clean)
 
 
@@ -266,6 +268,12 @@ def test_one_events_table_at_the_top_serves_every_subject(root):
     ("file", "change", "settings", "message"),
     [
         ("events", lambda t: t.assign(onset=t["onset"] * 1000), {}, "in seconds"),
+        (
+            "events",
+            lambda t: pd.concat(t.assign(trial_type=kind) for kind in "ab"),
+            {},
+            "several types of event",
+        ),
         ("events", lambda t: t.assign(onset=4), {}, "different trials have one onset"),
         ("events", lambda t: t.assign(duration=-1), {}, "line 2: a trial needs an onset"),
         ("events", lambda t: t.assign(text="s1.wav"), {}, "holds numbers or file names"),

@@ -40,6 +40,7 @@ class Events:
             table = self._joined(table, self._stimuli, path)
         text = self._text_column(table, path)
         table = self._without(table, table[text].isin(ABSENT), NO_TEXT, run)
+        self._refuse_mixed_types(table, text, path)
         timing = named_columns(table, ["onset", "duration"], path)
         onsets, durations = to_numbers(timing, path, self._settings.decimal).T
         if (wrong := ~np.isfinite(onsets) | (durations < 0) | np.isinf(durations)).any():
@@ -94,6 +95,16 @@ class Events:
         self._types.update(types)
         return table[types.isin([name.casefold() for name in self._settings.trial_types])]
 
+    def _refuse_mixed_types(self, table: pd.DataFrame, text: str, path: Path) -> None:
+        """A response or a probe that carries its sentence is no second reading of it."""
+        if self._settings.trial_types or "trial_type" not in table:
+            return
+        if (table.groupby(text)["trial_type"].nunique() > 1).mean() > 0.5:
+            raise MbenchError(
+                f"{path} has each text under several types of event: "
+                f"{listing(table['trial_type'].unique())}. Name the trials' with --trial-types."
+            )
+
     def _joined(self, table: pd.DataFrame, stimuli: pd.DataFrame, path: Path) -> pd.DataFrame:
         origin, shared = self._settings.stimuli, [name for name in stimuli if name in table]
         keys = [
@@ -105,7 +116,11 @@ class Events:
                 f"{listing(shared) or 'none'}. Name it with --on."
             )
         stimuli, keys = stimuli.drop_duplicates(), sorted(keys)
-        index, wanted = (pd.MultiIndex.from_frame(one[keys]) for one in (stimuli, table))
+        # pandas writes 71 as 71.0 in a column that has gaps.
+        index, wanted = (
+            pd.MultiIndex.from_frame(one[keys].replace(r"^(\d+)[.,]0$", r"\1", regex=True))
+            for one in (stimuli, table)
+        )
         if index.has_duplicates:
             raise MbenchError(
                 f"{origin}, line {stimuli.index[index.duplicated()][0]}: its {' and '.join(keys)} "

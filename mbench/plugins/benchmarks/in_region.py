@@ -43,6 +43,11 @@ class InRegion(Benchmark):
 
         dataset = self._configured_whole().load()
         target = dataset.target
+        if self._region in list(target["neuroid_id"].values):
+            raise MbenchError(
+                f"{self._region} is a target of these data. To score it, use --option "
+                f"targets={self._region}; for the term, give the mask that `mbench roi` writes."
+            )
         labels, space = (
             (difumo().labels, "MNI152") if self._is_built_in else atlas_of(target, self._whole.name)
         )

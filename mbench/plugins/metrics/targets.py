@@ -23,9 +23,10 @@ def usable_targets(
     missing = ~finite.all(axis=0)
     parts = (values[rows] for rows in folds) if folds else [values]
     flat = np.any([(part == part[0]).all(axis=0) for part in parts], axis=0)
-    gaps = listing(target["stimulus_id"].values[~finite.all(axis=1)], 3)
+    gaps = target["stimulus_id"].values[~finite.all(axis=1)]
+    where = "any stimulus" if not finite[:, missing].any() else listing(gaps, 3)
     flaws = {
-        f"no finite value for {gaps}": missing,
+        f"no finite value for {where}": missing,
         "a single value" + " in a fold" * bool(folds): flat & ~missing,
     }
     notes = [

@@ -97,3 +97,15 @@ def test_ids_may_start_again_in_each_split():
     parts = {"test": ROWS, "train": labelled(start=1000), "dev": labelled(start=2000)}
     frame = pd.concat(part.assign(split=name, id=range(120)) for name, part in parts.items())
     assert score(frame).n_stimuli == 120
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ({"n_words": 2}, "label=label, or targets=n_words"),
+        ({"split": ["train", "dev"] * 60}, "no test"),
+    ],
+)
+def test_what_is_unclear_is_asked(extra, message):
+    with pytest.raises(mbench.MbenchError, match=message):
+        score(ROWS.assign(**extra))

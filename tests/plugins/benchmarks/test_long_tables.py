@@ -60,6 +60,7 @@ def test_a_wide_table_may_call_a_response_roi():
         (LONG.rename(columns={"value": "beta"}).assign(t=1.5), {}, "could be beta, t"),
         (LONG.rename(columns={"region": "place"}), {}, "long=place; to average them, long=none"),
         (LONG.assign(region=["Left", *LONG["region"][1:]]), {}, "only in letter case: Left, left"),
+        (pd.concat(LONG.assign(stat=kind) for kind in ("beta", "se")), {}, "long=region,stat;"),
         (LONG, {"targets": "lift"}, "Did you mean left"),
         (WIDE, {"value": "left"}, "for a long table"),
     ],

@@ -67,15 +67,24 @@ class Columns:
             return self.named([self.options.label])[0]
         named = [name for name in present(self.table, LABEL_COLUMNS) if name in self.reasons]
         numbers = [name for name, why in self.reasons.items() if not why]
-        if self.options.targets or self.options.value or set(numbers) - set(named):
+        if self.options.targets or self.options.value:
             return None
         found = named or [name for name, why in self.reasons.items() if why == NOT_NUMBERS]
-        if len(found) != 1:
+        others = [name for name in numbers if name not in named]
+        if len(found) != 1 or (others and not named) or any(map(self._has_fractions, numbers)):
             return None
-        cells = self.table[found[0]].astype(str)
-        few = cells.str.casefold().nunique() <= min(MOST_CLASSES_UNASKED, len(cells) / 2)
-        fractions = numbers and cells.str.contains(r"[.,]\d*[1-9]").any()
-        return found[0] if few and not fractions else None
+        cells = self.table[found[0]].astype(str).str.casefold()
+        if cells.nunique() > min(MOST_CLASSES_UNASKED, len(cells) / 2):
+            return None
+        if others:  # whole numbers beside a label may well be counts of words
+            raise MbenchError(
+                f"{self.origin} has both classes and numbers. Say which to predict: --option "
+                f"label={found[0]}, or targets={','.join(others[:5])}."
+            )
+        return found[0]
+
+    def _has_fractions(self, name: str) -> bool:
+        return self.table[name].astype(str).str.contains(r"[.,]\d*[1-9]").any()
 
 
 def identified(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

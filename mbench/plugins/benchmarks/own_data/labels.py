@@ -23,7 +23,8 @@ MOST_CONFLICTS = 0.2  # of the rows: beyond this, the text is likely to lack a p
 def from_labels(columns: Columns, training: Columns | None) -> Dataset:
     split = None if training else _split_of(columns)
     rows, notes = _labelled_rows(columns, slice(None) if split is None else split == "test")
-    notes.insert(0, f"{described(columns.roles)} Label: {columns.label}.")
+    classes = listing((f"{k} ({n:,})" for k, n in rows["label"].value_counts().items()), 20)
+    notes.insert(0, f"{described(columns.roles)} Label: {columns.label}. Classes: {classes}.")
     if training:
         if _layout(training) != _layout(columns):
             raise MbenchError(
@@ -99,9 +100,14 @@ def _refuse_partial_texts(rows: pd.DataFrame, columns: Columns) -> None:
 
 def _split_of(columns: Columns) -> pd.Series | None:
     for name in present(columns.table, ["split"]):
-        split = columns.table[name].map(_spelled)
+        split = columns.table[name].map(_spelled).str.removesuffix("ing")
         if {"train", "test"} <= set(split):
             return split
+        if "train" in set(split) and split.nunique() > 1:
+            raise MbenchError(
+                f"{columns.origin}: the column {name} has {listing(split.unique())}, but no test. "
+                "Mark the test rows so, or remove the column to use folds."
+            )
     return None
 
 

@@ -11,7 +11,7 @@ from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.limits import check_shape
 from mbench.core.numbers import to_numbers
-from mbench.plugins.benchmarks.own_data.columns import BOOKKEEPING, NOT_NUMBERS, Columns, identified
+from mbench.plugins.benchmarks.own_data.columns import BOOKKEEPING, Columns, identified
 from mbench.plugins.benchmarks.own_data.roles import described, misread
 
 TARGET_NAMING = re.compile(
@@ -26,12 +26,11 @@ def from_responses(columns: Columns) -> Dataset:
     naming = _naming_columns(columns)
     targets = _response_columns(columns, naming)
     used, notes = [*naming, *targets], []
+    _refuse_hidden_targets(columns, naming, used)
     values = to_numbers(columns.table[targets], origin, options.decimal)
     if naming:
         notes.append(f"Long form: {targets[0]} for each {' and '.join(naming)}.")
         rows, values, targets = _widened(columns, naming, values[:, 0])
-    else:
-        _refuse_hidden_long_form(columns, used)
     notes.insert(0, f"{described(columns.roles)} Targets: {listing(targets, 12)}.")
     notes += [f"Left out: {left_out}."] if (left_out := columns.left_out(used)) else []
     rows, identity_notes = identified(rows)
@@ -119,17 +118,18 @@ def _widened(
     return rows[~row.duplicated()], wide, list(targets)
 
 
-def _refuse_hidden_long_form(columns: Columns, used: list[str]) -> None:
-    """A subject's rows for one text would be averaged, though a column of words sets them apart."""
-    keys = columns.rows.filter(["stimulus", "subject"])
-    if columns.options.long or "subject" not in keys or not keys.duplicated(keep=False).all():
+def _refuse_hidden_targets(columns: Columns, naming: list[str], used: list[str]) -> None:
+    """Rows would be averaged as repeats, though an unused column sets them apart."""
+    keys = columns.rows.filter(["stimulus", "subject"]).join(columns.table[naming], rsuffix=" ")
+    if columns.options.long or keys.shape[1] == 1 or not keys.duplicated(keep=False).all():
         return
-    for name, why in columns.reasons.items():
+    size = keys.groupby(list(keys)).size().max()
+    for name in columns.reasons:
+        unexplained = name not in used and not BOOKKEEPING.fullmatch(column_key(name))
         cells = columns.table[name]
-        if why == NOT_NUMBERS and name not in used and not BOOKKEEPING.fullmatch(column_key(name)):
-            size = keys.groupby(list(keys)).size().max()
-            if cells.nunique() == size and not keys.assign(name=cells).duplicated().any():
-                raise MbenchError(
-                    f"{columns.origin} has a row for each {name}. If those are targets, add "
-                    f"--option long={name}; to average them, long=none."
-                )
+        if unexplained and cells.nunique() == size and not keys.assign(_=cells).duplicated().any():
+            raise MbenchError(
+                f"{columns.origin} has a row for each {name}. If those are targets, add "
+                f"--option long={','.join([*naming, name])}; to average them, "
+                f"long={','.join(naming) or 'none'}."
+            )
