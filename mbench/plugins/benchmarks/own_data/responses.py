@@ -120,7 +120,7 @@ def _widened(
 
 def _refuse_hidden_targets(columns: Columns, naming: list[str], used: list[str]) -> None:
     """Rows would be averaged as repeats, though an unused column sets them apart."""
-    keys = columns.rows.filter(["stimulus", "subject"]).join(columns.table[naming], rsuffix=" ")
+    keys = columns.rows.filter(["stimulus", "subject"]).join(columns.table[naming])
     if columns.options.long or keys.shape[1] == 1 or not keys.duplicated(keep=False).all():
         return
     size = keys.groupby(list(keys)).size().max()
