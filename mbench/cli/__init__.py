@@ -1,5 +1,8 @@
 """The command line: one thin module a command."""
 
+import atexit
+import gc
+
 import click
 
 from mbench.cli.cache import cache
@@ -24,6 +27,7 @@ def main() -> None:
     \b
     Try:  mbench score --model bert-base-cased --benchmark demo.tom
     """
+    atexit.register(gc.freeze)  # spares a last search through all of torch's objects
 
 
 for command in (score, train, compare, study, leaderboard, report, roi, plugin, list_, data, cache):

@@ -51,10 +51,10 @@ class Protocol:
         rows = np.arange(len(groups))
         if self.splitting == "last row":
             return [Split(rows[:-1], rows[-1:])]
-        from sklearn.model_selection import ShuffleSplit
-
-        shuffled = ShuffleSplit(self.n_folds, train_size=0.9, random_state=1)
-        return [Split(*pair) for pair in shuffled.split(rows)]
+        # scikit-learn's ShuffleSplit(train_size=0.9, random_state=1), which is slow to import
+        random, n_test = np.random.RandomState(1), len(rows) - int(0.9 * len(rows))
+        orders = (random.permutation(rows) for _ in range(self.n_folds))
+        return [Split(order[n_test:], order[:n_test]) for order in orders]
 
 
 STANDARD = Protocol(

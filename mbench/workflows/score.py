@@ -8,6 +8,7 @@ from typing import Any
 from mbench.core import cache, results
 from mbench.core.contracts import Pooling, Precision
 from mbench.core.score import Score
+from mbench.core.startup import collection_paused
 from mbench.workflows.jobs import Job, plan
 
 
@@ -78,6 +79,7 @@ def answer(job: Job, *, recompute: bool = False) -> Score:
 
 def _compute(job: Job, fresh: bool) -> Score:
     # Imported here, so that a stored result needs none of the numerical libraries.
-    from mbench.workflows.evaluate import evaluate
+    with collection_paused():
+        from mbench.workflows.evaluate import evaluate
 
     return results.save(*evaluate(job, fresh=fresh), job.key)

@@ -1,8 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.model_selection import ShuffleSplit
 
-from mbench.core.protocols import deal_folds, sorted_groups
+from mbench.core.protocols import BRAIN_SCORE, deal_folds, sorted_groups
 
 
 @pytest.mark.parametrize(
@@ -20,3 +21,10 @@ def test_groups_are_dealt_in_turn_and_never_split(numbers):
         assert {numbers[row] for row in split.test} == set(distinct[fold::6])
         assert not {numbers[row] for row in split.train} & set(distinct[fold::6])
         assert sorted([*split.train, *split.test]) == list(range(len(numbers)))
+
+
+@given(st.integers(30, 2000))
+def test_shuffled_rows_are_scikit_learns(n_rows):
+    theirs = ShuffleSplit(10, train_size=0.9, random_state=1).split(range(n_rows))
+    for ours, (train, test) in zip(BRAIN_SCORE.splits(range(n_rows)), theirs, strict=True):
+        assert (list(ours.train), list(ours.test)) == (list(train), list(test))

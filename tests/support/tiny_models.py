@@ -33,6 +33,8 @@ CONFIGS = {
     "roberta": {**ENCODER, "max_position_embeddings": 514},
     "deberta-v2": ENCODER | DEBERTA,
     "gpt2": {**SIZE, "bos_token_id": 0, "eos_token_id": 0},
+    "distilbert": {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64},
+    "xlm-roberta": {**ENCODER, "max_position_embeddings": 514},
     "t5": {**SIZE, "d_ff": 64, "d_kv": 16},
     "bart": {"d_model": 32, "encoder_layers": 2, "decoder_layers": 1, "encoder_ffn_dim": 64},
     "fnet": {"hidden_size": 32, "num_hidden_layers": 2, "intermediate_size": 64},

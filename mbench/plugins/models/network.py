@@ -14,8 +14,7 @@ from mbench.core.errors import MbenchError, listing
 from mbench.core.progress import progress
 from mbench.plugins.models.batching import batches, pad, pool, tokenise, usable_length
 from mbench.plugins.models.hardware import Hardware
-
-MASKING_ARCHITECTURES = {"bert", "roberta", "deberta-v2", "gpt2"}
+from mbench.plugins.models.shortcuts import BLOCKS, hidden_states, prepare_layers
 
 
 class Network:
@@ -35,10 +34,7 @@ class Network:
     def prepared(self, hardware: Hardware) -> Self:
         """Ready for inference on `hardware`."""
         self.hardware = hardware
-        if hardware.bf16:  # what autocast would otherwise do again for every batch
-            for part in self.module.modules():
-                if type(part) is torch.nn.Linear:
-                    part.weight = torch.nn.Parameter(part.weight.bfloat16(), requires_grad=False)
+        prepare_layers(self.module, hardware)
         self.module.to(hardware.device)
         return self
 
@@ -60,7 +56,7 @@ class Network:
         values = None
         with progress(f"Reading {len(texts):,} texts", sum(lengths)) as update:
             for rows in batches(lengths, self.hardware.token_budget, padding=self.allows_padding):
-                states, mask = self.states([ids[row] for row in rows])
+                states, mask = self.states([ids[row] for row in rows], how.layers)
                 layers = layer_positions([str(n) for n in range(len(states))], how.layers)
                 _check_widths({layer: states[layer].shape[-1] for layer in layers})
                 batch = torch.stack([pool(states[layer], mask, how.pooling) for layer in layers])
@@ -71,17 +67,22 @@ class Network:
         assert values is not None
         return values, {"layers": layers, "notes": notes, **self.hardware.describe()}
 
-    def states(self, ids: Sequence[Sequence[int]]) -> tuple[Sequence[torch.Tensor], torch.Tensor]:
+    def states(
+        self, ids: Sequence[Sequence[int]], layers: tuple[str, ...] | None = None
+    ) -> tuple[Sequence[torch.Tensor], torch.Tensor]:
         inputs = pad(ids, self.tokenizer.pad_token_id or 0, self.hardware.device)
         known = {k: v for k, v in {**inputs, "use_cache": False}.items() if k in self._accepted}
+
+        def run() -> Sequence[torch.Tensor]:
+            return self.module(**known, output_hidden_states=True, return_dict=True).hidden_states
+
         with self.hardware.autocast():
-            output = self.module(**known, output_hidden_states=True, return_dict=True)
-        return output.hidden_states, inputs["attention_mask"]
+            return hidden_states(self.module, layers, run), inputs["attention_mask"]
 
     @torch.inference_mode()
     def _ignores_padding(self) -> bool:
         """Some architectures, such as FNet, let padding reach real tokens."""
-        if self.module.config.model_type in MASKING_ARCHITECTURES:
+        if self.module.config.model_type in BLOCKS:
             return True
         (short, long), _ = self.tokenise(["It is.", "It is so, and so it is."])
         alone, padded = (

@@ -17,6 +17,7 @@ from mbench.core.digests import code_digest, digest, library_versions
 from mbench.core.errors import MbenchError
 from mbench.core.progress import progress
 from mbench.core.seen import Seen
+from mbench.core.startup import collection_paused
 from mbench.core.trainable import Trainable
 from mbench.core.trained import SEEN_FILE, TUNED_MARK, Head, Record, read_record, read_seen
 from mbench.plugins.models import heads
@@ -162,7 +163,7 @@ class Transformer(Model):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         setting = extraction.device, extraction.precision
         if self._network is None or self._network[0] != setting:
-            with progress(f"Loading {self.name}"):
+            with progress(f"Loading {self.name}"), collection_paused():
                 from mbench.plugins.models.hardware import choose_hardware
 
                 hardware = choose_hardware(*setting)

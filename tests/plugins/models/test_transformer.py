@@ -14,6 +14,7 @@ import mbench
 from mbench.core.assemblies import make_labels, stimuli_of
 from mbench.plugins.models.batching import batches
 from mbench.plugins.models.network import Network
+from mbench.plugins.models.shortcuts import BLOCKS
 from mbench.registry import default_registry
 from tests.support.tiny_models import hub_snapshot, save, save_deberta, tiny, word_tokenizer
 
@@ -36,7 +37,7 @@ def one_by_one(model, tokenizer, pooling="mean", texts=TEXTS):
     return np.array([[take(s[0]).numpy() for s in states] for states in outputs]).swapaxes(0, 1)
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "gpt2", "t5", "bart", "fnet"])
+@pytest.mark.parametrize("kind", [*BLOCKS, "t5", "bart", "fnet"])
 @pytest.mark.parametrize("pooling", ["mean", "first", "last"])
 def test_batched_activations_equal_those_of_single_texts(kind, pooling):
     model, tokenizer = tiny(kind)
@@ -53,7 +54,7 @@ def test_a_folder_gives_what_the_live_model_gives(kind, tmp_path):
     np.testing.assert_allclose(found, one_by_one(model, tokenizer), atol=2e-5)
 
 
-@pytest.mark.parametrize("kind", ["bert", "deberta-v2", "gpt2", "t5"])
+@pytest.mark.parametrize("kind", [*BLOCKS, "t5"])
 def test_bf16_stays_close_to_fp32(kind):
     live = tiny(kind)
     rough, exact = activations(live, precision="bf16"), activations(live)
@@ -247,3 +248,15 @@ def test_a_cased_vocabulary_is_never_lower_cased_for_want_of_a_file(tmp_path):
     (tmp_path / "m/vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nThe\nthe\n")
     with pytest.raises(mbench.MbenchError, match="no tokenizer_config.json"):
         activations(tmp_path / "m")
+
+
+@pytest.mark.parametrize("kind", BLOCKS)
+def test_stopping_at_the_deepest_layer_changes_nothing(kind):
+    depth = {"n_layers" if kind == "distilbert" else "num_hidden_layers": 4}
+    network, calls = Network(*tiny(kind, **depth)), []
+    network.module.get_submodule(BLOCKS[kind])[2].register_forward_hook(lambda *_: calls.append(1))
+    some, _ = network.pooled(TEXTS, mbench.Extraction(layers=[0, 1, 2]))
+    assert not calls
+    every, _ = network.pooled(TEXTS, mbench.Extraction())
+    assert calls and len(every) == 5
+    np.testing.assert_array_equal(some, every[:3])

@@ -1,0 +1,92 @@
+"""Faster inference with the same results, for the architectures on which that is tested."""
+
+import platform
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import torch
+from transformers.activations import NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+from mbench.plugins.models.hardware import Hardware
+
+# Where each keeps its blocks. All of them mask padding, and use linear layers only by calling them.
+BLOCKS = {
+    **dict.fromkeys(["bert", "deberta-v2", "roberta", "xlm-roberta"], "encoder.layer"),
+    "distilbert": "transformer.layer",
+    "gpt2": "h",
+}
+
+
+class PackedLinear(torch.nn.Module):
+    """A linear layer whose weights lie as oneDNN reads them, as torch.compile would arrange.
+
+    Otherwise they are rearranged for every batch; and in float32 torch would use MKL, which is
+    slow on AMD's processors.
+    """
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, hardware: Hardware) -> None:
+        super().__init__()
+        self._dtype = torch.bfloat16 if hardware.bf16 else torch.float32
+        plain = weight.detach().to(self._dtype).contiguous()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(plain, hardware.token_budget)
+        self._bias = None if bias is None else bias.detach().to(self._dtype)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        inputs = inputs.to(self._dtype)
+        return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
+
+
+def prepare_layers(module: Any, hardware: Hardware) -> None:
+    """Do once what would else be done for every batch."""
+    packs = module.config.model_type in BLOCKS and _can_pack(hardware)
+    for name, part in list(module.named_modules()):
+        if type(part) is NewGELUActivation:  # the same function in one step, not eight
+            module.set_submodule(name, torch.nn.GELU("tanh"))
+        if type(part) not in {torch.nn.Linear, Conv1D}:
+            continue
+        if packs:
+            weight = part.weight.T if type(part) is Conv1D else part.weight
+            module.set_submodule(name, PackedLinear(weight, part.bias, hardware))
+            del part.weight  # so that both forms of all weights are never held at once
+        elif hardware.bf16:
+            part.weight = torch.nn.Parameter(part.weight.bfloat16(), requires_grad=False)
+
+
+def hidden_states(
+    module: Any, layers: tuple[str, ...] | None, run: Callable[[], Sequence[torch.Tensor]]
+) -> Sequence[torch.Tensor]:
+    """Those that `run` gives, but no block above the deepest of `layers` is run."""
+    kind = module.config.model_type
+    blocks = module.get_submodule(BLOCKS[kind]) if kind in BLOCKS else []
+    if not layers or not set(layers) <= set(map(str, range(len(blocks)))):
+        return run()
+    states, deepest = [], max(map(int, layers))
+
+    def keep(_: object, arguments: tuple[torch.Tensor, ...]) -> None:
+        states.append(arguments[0])  # layer n is what enters block n
+        if len(states) > deepest:
+            raise _DeepEnoughError
+
+    with ExitStack() as hooks, suppress(_DeepEnoughError):
+        for block in blocks:
+            hooks.enter_context(block.register_forward_pre_hook(keep))
+        run()
+    return states
+
+
+class _DeepEnoughError(Exception):
+    pass
+
+
+def _can_pack(hardware: Hardware) -> bool:
+    operations = torch.ops.mkldnn
+    return (
+        hardware.device.type == "cpu"
+        and platform.machine().lower() in {"x86_64", "amd64"}
+        and all(
+            hasattr(operations, name) for name in ("_reorder_linear_weight", "_linear_pointwise")
+        )
+        and (not hardware.bf16 or operations._is_mkldnn_bf16_supported())
+    )
