@@ -11,7 +11,7 @@ import mbench
 from mbench.core.assemblies import make_labels, stimuli_of
 from mbench.core.estimates import membership
 from mbench.core.protocols import Split
-from mbench.plugins.metrics.agreement import pearson_gradient
+from mbench.plugins.metrics.agreement import Correlation
 from mbench.plugins.metrics.partition import inner_products, partition
 from mbench.plugins.metrics.ridge import GroupRidge, by_group_size, decompose, standardise
 from mbench.plugins.models.controls import tf_idf
@@ -67,7 +67,7 @@ def test_the_influence_of_training_rows_is_the_effect_of_leaving_them_out():
     components = decompose(*standardise(features[train], features[test]))
     ridge = GroupRidge(components, np.array([30.0]), by_group_size(groups)[1])
     fit = ridge.fit(responses[train])
-    gradient = pearson_gradient(fit.predicted, responses[test])
+    gradient = Correlation(fit.predicted, responses[test]).gradient()
     pulls = ridge.pulls(fit, gradient, np.ones((1, 20)), membership(groups)[1])[0]
 
     scaled = StandardScaler().fit(features[train]).transform(features)

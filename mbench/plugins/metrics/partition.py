@@ -17,12 +17,13 @@ def inner_products(columns: Sequence[Sequence[np.ndarray]], weights: np.ndarray)
     """Gram matrices for the training and the test rows, which add up over chunks of targets.
 
     `columns` are the standardised responses, the controls' predictions and the model's, each a
-    pair of (rows, targets).
+    pair of (..., rows, targets).
     """
-    grams = np.empty((2, len(columns), len(columns)))
+    grams = np.empty((*columns[-1][0].shape[:-2], 2, len(columns), len(columns)))
     for i, j in combinations_with_replacement(range(len(columns)), 2):
-        for gram, one, other in zip(grams, columns[i], columns[j], strict=True):
-            gram[i, j] = gram[j, i] = np.einsum("nt,nt->t", one, other) @ weights
+        for side, pair in enumerate(zip(columns[i], columns[j], strict=True)):
+            product = np.einsum("...nt,...nt->...t", *pair) @ weights
+            grams[..., side, i, j] = grams[..., side, j, i] = product
     return grams
 
 

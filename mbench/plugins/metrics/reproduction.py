@@ -9,7 +9,7 @@ from mbench.core.assemblies import essential_coords
 from mbench.core.chunks import column_chunks
 from mbench.core.parallel import run_on_cores
 from mbench.core.protocols import Protocol, Split
-from mbench.plugins.metrics.agreement import pearson, r_squared
+from mbench.plugins.metrics.agreement import Correlation, r_squared
 from mbench.plugins.metrics.ridge import centre, decompose
 
 SHARED_UP_TO_ROWS = 2000  # beyond this, a decomposition for each split is cheaper
@@ -33,7 +33,9 @@ def reproduce(
             observed = responses[split.test].astype(float)
             across_targets = protocol.correlate_across == "targets"
             scores.append(
-                pearson(own.T, observed.T).mean() if across_targets else pearson(own, observed)
+                Correlation(own.T, observed.T).r.mean()
+                if across_targets
+                else Correlation(own, observed).r
             )
         for split, own in zip(for_r2, predicted[-len(for_r2) :], strict=True):
             mean = responses[split.train].mean(axis=0, dtype=float)

@@ -33,9 +33,9 @@ def linear_data(n, n_features, n_targets=3, seed=0):
     return features, 10 + signal + random.normal(size=signal.shape) * np.linspace(0.3, 3, n_targets)
 
 
-@pytest.mark.parametrize("n_features", [4, 60], ids=["primal", "dual"])
-def test_scores_equal_a_literal_scikit_learn_loop(n_features):
-    features, responses = linear_data(42, n_features)
+@pytest.mark.parametrize(("n_features", "n_targets"), [(4, 3), (60, 3), (60, 160)])
+def test_scores_equal_a_literal_scikit_learn_loop(n_features, n_targets):
+    features, responses = linear_data(42, n_features, n_targets)
     features[:, 0] = 7
     groups = np.repeat(np.arange(14) * 3, [2, 4] * 7)
     result = score_arrays(features, responses, groups)
@@ -126,7 +126,7 @@ def test_hopeless_data_is_refused_before_the_model_runs(frame, message):
     [
         ("core.chunks.CELLS_AT_ONCE", 300),
         ("plugins.metrics.ridge.BY_ROW_UP_TO", 0),
-        ("plugins.metrics.encoding.WORKING_DTYPE", np.float64),
+        ("plugins.metrics.folds.WORKING_DTYPE", np.float64),
     ],
 )
 def test_each_way_of_computing_gives_the_same_figures(setting, value, monkeypatch):
@@ -155,6 +155,20 @@ def test_layers_may_be_fitted_a_few_at_a_time(monkeypatch):
     usual = mbench.score(Hashed(), table(), layers=[0, 1])
     monkeypatch.setattr("mbench.core.chunks.CELLS_AT_ONCE", 48)
     monkeypatch.setattr("mbench.plugins.metrics.encoding.WORKING_BYTES", 1)
+    monkeypatch.setattr("mbench.plugins.metrics.encoding.STACKED_VALUES", 1)
     found = mbench.score(Hashed(), table(), layers=[0, 1])
     for figures in ("layers", "controls", "partition", "ci"):
         assert getattr(found, figures) == pytest.approx(getattr(usual, figures), abs=1e-5)
+
+
+@pytest.mark.parametrize("n_features", [5, 80])
+def test_layers_of_different_rank_score_in_a_stack_as_they_do_alone(n_features):
+    features, responses = linear_data(60, n_features)
+    layers = np.array([features, features * (np.arange(n_features) < 2), features * 0])
+    rows = {"stimulus": [f"t{n}" for n in range(60)]}
+    target = mbench.make_responses(responses, rows, {})
+    model = mbench.make_activations(layers, target)
+    together = mbench.score(model, target).layers
+    alone = {name: mbench.score(model, target, layers=name).score for name in together}
+    assert together == pytest.approx(alone, abs=1e-5)
+    assert together["2"] == 0
