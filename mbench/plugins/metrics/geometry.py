@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import xarray as xr
-from scipy.linalg import pinvh
-from scipy.stats import rankdata
 
 from mbench.core.assemblies import target_weights
 from mbench.core.estimates import membership
@@ -34,6 +32,8 @@ def inner_products(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def ranking(pairs: np.ndarray) -> Centring:
+    from scipy.stats import rankdata
+
     upper = np.triu(pairs)
 
     def centred_ranks(matrix: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ def ranking(pairs: np.ndarray) -> Centring:
 
 def double_centring(pairs: np.ndarray) -> Centring:
     """Take off each stimulus's own effect. Without groups, this is the unbiased HSIC's centring."""
-    inverse = pinvh(pairs + np.diag(pairs.sum(axis=1)) * 1.0)
+    inverse = np.linalg.pinv(pairs + np.diag(pairs.sum(axis=1)) * 1.0, ROUNDING, hermitian=True)
 
     def residuals(matrix: np.ndarray) -> np.ndarray:
         effects = inverse @ (matrix * pairs).sum(axis=1)

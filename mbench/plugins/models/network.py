@@ -22,6 +22,7 @@ class Network:
         self.module = module.get_encoder() if module.config.is_encoder_decoder else module
         self.whole, self.tokenizer = module, tokenizer
         self.hardware = Hardware(module.device, bf16=False)
+        self._token_budget = self.hardware.token_budget
         self.limit = usable_length(self.module, tokenizer)
         self._accepted = set(inspect.signature(self.module.forward).parameters)
         if "input_ids" not in self._accepted:
@@ -34,7 +35,7 @@ class Network:
     def prepared(self, hardware: Hardware) -> Self:
         """Ready for inference on `hardware`."""
         self.hardware = hardware
-        prepare_layers(self.module, hardware)
+        self._token_budget = prepare_layers(self.module, hardware)
         self.module.to(hardware.device)
         return self
 
@@ -55,7 +56,7 @@ class Network:
         lengths = [len(tokens) for tokens in ids]
         values = None
         with progress(f"Reading {len(texts):,} texts", sum(lengths)) as update:
-            for rows in batches(lengths, self.hardware.token_budget, padding=self.allows_padding):
+            for rows in batches(lengths, self._token_budget, padding=self.allows_padding):
                 states, mask = self.states([ids[row] for row in rows], how.layers)
                 layers = layer_positions([str(n) for n in range(len(states))], how.layers)
                 _check_widths({layer: states[layer].shape[-1] for layer in layers})

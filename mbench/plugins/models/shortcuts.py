@@ -17,6 +17,7 @@ BLOCKS = {
     "distilbert": "transformer.layer",
     "gpt2": "h",
 }
+PACKED_TOKENS = 512  # with no weights to rearrange, a batch that fits the cache is the fastest
 
 
 class PackedLinear(torch.nn.Module):
@@ -30,7 +31,7 @@ class PackedLinear(torch.nn.Module):
         super().__init__()
         self._dtype = torch.bfloat16 if hardware.bf16 else torch.float32
         plain = weight.detach().to(self._dtype).contiguous()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(plain, hardware.token_budget)
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(plain, PACKED_TOKENS)
         self._bias = None if bias is None else bias.detach().to(self._dtype)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -38,8 +39,8 @@ class PackedLinear(torch.nn.Module):
         return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
 
 
-def prepare_layers(module: Any, hardware: Hardware) -> None:
-    """Do once what would else be done for every batch."""
+def prepare_layers(module: Any, hardware: Hardware) -> int:
+    """Do once what would else be done for every batch; return the best tokens a batch."""
     packs = module.config.model_type in BLOCKS and _can_pack(hardware)
     for name, part in list(module.named_modules()):
         if type(part) is NewGELUActivation:  # the same function in one step, not eight
@@ -52,6 +53,7 @@ def prepare_layers(module: Any, hardware: Hardware) -> None:
             del part.weight  # so that both forms of all weights are never held at once
         elif hardware.bf16:
             part.weight = torch.nn.Parameter(part.weight.bfloat16(), requires_grad=False)
+    return PACKED_TOKENS if packs else hardware.token_budget
 
 
 def hidden_states(
