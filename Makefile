@@ -22,7 +22,7 @@ demo: install
 	$(BIN)/mbench score --model bert-base-cased --benchmark demo.tom
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
