@@ -23,7 +23,7 @@ NOT_RUN = [
     r"^(MBENCH_DATA=\S+ )?make |^\.venv/|^pip ",  # what runs these tests, or installs
     r"^accelerate |--scheduler|SLURMCluster|--workers",  # see test_loop and test_study
     r"plugin check|--preset koster-hale|=my-data",  # see test_plugin_packages and test_rebuild
-    r"laptop.toml$",  # only its dry run
+    r"laptop.toml$|results/",  # hours of work on real models
 ]
 
 

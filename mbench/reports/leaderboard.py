@@ -155,7 +155,7 @@ def _labels(results: Sequence[Score], own: list[int]) -> dict[int, str]:
 
 def _title(terms: dict[str, Any]) -> str:
     options = [
-        f"{key}={value}"
+        f"{key}={','.join(map(str, value)) if isinstance(value, list) else value}"
         for key, value in terms["options"].items()
         if value is not None and key != "encoding"
     ]
