@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from mbench.core.contracts import Extraction
 from mbench.core.problems import average_subjects
 from mbench.core.protocols import STANDARD
 from mbench.plugins.models.hardware import choose_hardware
+from mbench.plugins.models.shortcuts import PackedLinear
 from mbench.registry import default_registry
 from speed.inputs import planted_fmri
 from speed.measure import PEERS, measure, report
@@ -33,21 +35,27 @@ def activations(_: Path) -> None:
     for name in ("bert-large-cased", "roberta-base"):
         network = registry.create("model", name).load()
         n_tokens = sum(map(len, network.tokenise(texts)[0]))
-        dtype = torch.bfloat16 if hardware.bf16 else torch.float32
-        weights = [
-            part.weight.detach().to(dtype)
-            for part in network.module.encoder.modules()
-            if isinstance(part, torch.nn.Linear)
+        linears = [m for m in network.module.encoder.modules() if isinstance(m, torch.nn.Linear)]
+        widths, dtype = (
+            [m.in_features for m in linears],
+            torch.bfloat16 if hardware.bf16 else torch.float32,
+        )
+        plain = [
+            partial(torch.nn.functional.linear, weight=m.weight.detach().to(dtype)) for m in linears
         ]
-        limit = min(_products(weights, n_tokens, rows) for rows in (1024, 2048))
+        packed = [PackedLinear(m.weight, None, hardware) for m in linears]
+        limits = [
+            min(_products(layers, widths, dtype, rows) * n_tokens / rows for rows in (1024, 2048))
+            for layers in (plain, packed)
+        ]
+        del linears, plain, packed
         network.prepared(hardware)
         start = time.perf_counter()
         network.pooled(texts, Extraction())
         seconds = time.perf_counter() - start
-        print(
-            f"{name}, {n_tokens:,} tokens in {dtype}: {seconds:.1f} s, against {limit:.1f} s of "
-            f"matrix products: {seconds / limit:.2f}×"
-        )
+        print(f"{name}, {n_tokens:,} tokens in {dtype}: {seconds:.1f} s")
+        for label, limit in zip(("torch's", "packed"), limits, strict=True):
+            print(f"  {label} products alone: {limit:.1f} s, a ratio of {seconds / limit:.2f}")
 
 
 def ridge(scratch: Path) -> None:
@@ -84,10 +92,10 @@ def ridge(scratch: Path) -> None:
         )
 
 
-def _products(weights: list[torch.Tensor], n_tokens: int, rows: int) -> float:
-    inputs = {w.shape[1]: torch.randn(rows, w.shape[1]).to(w.dtype) for w in weights[:6]}
+def _products(layers: list, widths: list[int], dtype: torch.dtype, rows: int) -> float:
+    inputs = {width: torch.randn(rows, width).to(dtype) for width in set(widths)}
     for _ in range(2):  # the first pass prepares the kernels
         start = time.perf_counter()
-        for weight in weights:
-            torch.nn.functional.linear(inputs[weight.shape[1]], weight)
-    return (time.perf_counter() - start) * n_tokens / rows
+        for layer, width in zip(layers, widths, strict=True):
+            layer(inputs[width])
+    return time.perf_counter() - start

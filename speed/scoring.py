@@ -27,10 +27,13 @@ def race(
     ]
     call = f"mbench.score({model!r}, benchmark, **{settings})"
     python = f"import mbench\nfor benchmark in {benchmarks}: print({call}.to_json())"
+    names = [f"-b{name}" for name in benchmarks]
     runs = {
-        "mbench score": measure(*command, *(f"-b{name}" for name in benchmarks), scratch=scratch),
+        "mbench score": measure(*command, *names, scratch=scratch),
         "mbench.score": measure("-c", python, scratch=scratch / "python"),
     }
+    if peers:
+        runs["mbench score, fp32"] = measure(*command, "--precision=fp32", *names, scratch=scratch)
     for label, run in runs.items():
         scores = np.round([json.loads(line)["score"] for line in run.stdout.splitlines()], 4)
         ratios = ", ".join(f"{peer.seconds / run.seconds:.1f}× {n}" for n, peer in peers.items())

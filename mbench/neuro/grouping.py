@@ -38,7 +38,7 @@ class Order:
         return len(pairs[0]) > 0 and self.neighbours(-np.inf)[pairs].mean() >= 0.5
 
     def has_fixed_lists(self) -> bool:
-        """Whether the same three texts follow each other more often than chance would have it."""
+        """Whether the same three texts often follow each other, as they seldom do by chance."""
         triples = pd.DataFrame(np.transpose([self.texts[:-2], self.texts[1:-1], self.texts[2:]]))
         return bool(triples[self._runs[:-2] == self._runs[2:]].duplicated(keep=False).mean() > 0.4)
 
@@ -85,11 +85,14 @@ def assign_groups(trials: pd.DataFrame, how: str) -> tuple[pd.Series, str]:
         if how == "auto" and order.has_fixed_lists():
             raise MbenchError(
                 "The subjects have a few fixed orders, and no folds keep neighbours together in "
-                "all of them. If every order is a random one, add --group text. If the first "
-                "subject's follows the content, add --group blocks; or else name a --passage."
+                "all of them. If every order is a random one, add --group text. If not, import "
+                "each order apart with --subjects, or name a --passage."
             )
     if how == "blocks" and not order.is_shared():
-        order, whose = Order(trials, first := trials["subject"].iloc[0]), f" in {first}'s order"
+        order, whose = (
+            Order(trials, first := trials["subject"].iloc[0]),
+            f" in {first}'s order, which protect no other",
+        )
     places = pd.Series(order.places(), trials.index).groupby(wholes).transform("min")
 
     if how == "run":

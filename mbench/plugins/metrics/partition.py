@@ -35,7 +35,7 @@ def partition(train: np.ndarray, test: np.ndarray) -> np.ndarray:
     """
     is_model = np.arange(1, train.shape[-1]) == train.shape[-1] - 1
     weights = _bounded_least_squares(
-        train[..., None, :, :], np.array([~is_model, is_model, is_model | True])
+        train[..., None, :, :], np.array([~is_model, is_model, np.ones_like(is_model)])
     )
     error = np.concatenate([np.ones((*weights.shape[:-1], 1)), -weights], axis=-1)
     return 1 - np.einsum("...pi,...ij,...pj->...p", error, test, error) / test[..., :1, 0]

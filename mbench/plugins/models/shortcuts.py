@@ -11,7 +11,8 @@ from transformers.pytorch_utils import Conv1D
 
 from mbench.plugins.models.hardware import Hardware
 
-# Where each keeps its blocks. All of them mask padding, and use linear layers only by calling them.
+# Where each keeps its blocks. One that is added must mask padding, which is then not probed,
+# and must use its linear layers only by calling them.
 BLOCKS = {
     **dict.fromkeys(["bert", "deberta-v2", "roberta", "xlm-roberta"], "encoder.layer"),
     "distilbert": "transformer.layer",

@@ -45,6 +45,11 @@ def test_order_and_gaps_in_a_long_table(seed):
     assert score(kept.sample(frac=1, random_state=seed)).score == pytest.approx(score(wide).score)
 
 
+def test_numbered_voxels_with_gaps_are_no_response():
+    voxels = pd.concat([LONG.assign(region=LONG["region"].str.len()), LONG[:9].assign(region=9)])
+    assert "Targets: 4, 5, 9." in str(score(voxels))
+
+
 def test_targets_picks_regions():
     assert score(LONG, targets="LEFT").score == score(WIDE, targets="left").score
 
@@ -59,8 +64,14 @@ def test_a_wide_table_may_call_a_response_roi():
     [
         (LONG.rename(columns={"value": "beta"}).assign(t=1.5), {}, "could be beta, t"),
         (LONG.rename(columns={"region": "place"}), {}, "long=place; to average them, long=none"),
-        (LONG.assign(region=["Left", *LONG["region"][1:]]), {}, "only in letter case: Left, left"),
+        (LONG.assign(region=["Left", *LONG["region"][1:]]), {}, "encoding: 'Left', 'left'"),
         (pd.concat(LONG.assign(stat=kind) for kind in ("beta", "se")), {}, "long=region,stat;"),
+        (
+            LONG.assign(text=[LONG["text"][0].replace(" ", "\xa0"), *LONG["text"][1:]]),
+            {},
+            "has texts",
+        ),
+        (pd.concat([LONG.assign(region=np.arange(192) // 2)] * 2), {}, "long=region or long=none"),
         (LONG, {"targets": "lift"}, "Did you mean left"),
         (WIDE, {"value": "left"}, "for a long table"),
     ],

@@ -1,6 +1,7 @@
 """A table of responses, wide or long, as a dataset."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -59,9 +60,17 @@ def _naming_columns(columns: Columns) -> list[str]:
         each_text = cells.groupby(keys["stimulus"]).nunique()
         if columns.reasons[name]:
             return each_text.max() > 1
-        # Whole numbers are names, as of voxels, if the usual text has a row for every one.
-        crossed = keys.duplicated().any() and 1 < each_text.median() == cells.nunique()
-        return crossed and n_numeric > 1 and cells.astype(str).str.isdigit().all()
+        if n_numeric == 1 or not keys.duplicated().any() or each_text.max() == 1:
+            return False
+        if not cells.astype(str).str.isdigit().all():
+            return False
+        # Whole numbers are names, as of voxels, if they come once each or every text has them all.
+        if keys.assign(_=cells).duplicated().any() and each_text.median() < cells.nunique():
+            raise MbenchError(
+                f"{columns.origin}: the numbers under {name} could name targets or be responses. "
+                f"Say which, with --option long={name} or long=none."
+            )
+        return True
 
     likely = [name for name in columns.reasons if TARGET_NAMING.fullmatch(column_key(name))]
     return list(filter(names_targets, likely))
@@ -95,11 +104,8 @@ def _widened(
     first, *others = (columns.filled(name).astype(str) for name in naming)
     names, rows = first.str.cat(others, " ") if others else first, columns.rows
     spellings = pd.Series(names.unique())
-    if (alike := spellings.str.casefold().duplicated(keep=False)).any():
-        raise MbenchError(
-            f"{columns.origin} has targets that differ only in letter case: "
-            f"{listing(spellings[alike])}. Spell each one way."
-        )
+    _refuse_lookalikes(spellings, str.casefold, "targets", columns)
+    _refuse_lookalikes(pd.Series(rows["stimulus"].unique()).astype(str), str, "texts", columns)
     if asked := columns.options.targets:
         by_key = dict(zip(spellings.str.casefold(), spellings, strict=True))
         for name in (name for name in asked if name.casefold() not in by_key):
@@ -116,6 +122,18 @@ def _widened(
     wide = np.full((row.max() + 1, len(targets)), np.nan)
     wide[row, column] = values
     return rows[~row.duplicated()], wide, list(targets)
+
+
+def _refuse_lookalikes(
+    spellings: pd.Series, fold: Callable[[str], str], what: str, columns: Columns
+) -> None:
+    """A stray spelling would split one target or text into two, each with gaps."""
+    plain = spellings.str.normalize("NFKC").str.split().str.join(" ").map(fold)
+    if (alike := plain.duplicated(keep=False)).any():
+        raise MbenchError(
+            f"{columns.origin} has {what} that differ only in letter case, spacing or encoding: "
+            f"{listing(map(ascii, spellings[alike]), 2)}. Spell each one way."
+        )
 
 
 def _refuse_hidden_targets(columns: Columns, naming: list[str], used: list[str]) -> None:
