@@ -25,22 +25,13 @@ def cross_validate(
     protocol: Protocol,
 ) -> list[xr.Dataset]:
     """The source's outcome, then each control's."""
-    baselines, layers = [control.values[:1] for control in controls], source.values
-    height = max(1, STACKED_VALUES // max(layers[0].size, target.size))
-    stacks = [layers[start : start + height] for start in range(0, len(layers), height)]
-    # A fold keeps its ridges while it goes through several chunks of targets, so it then takes
-    # only as many stacks at once as memory allows.
-    sizes = np.unique(target["group"].values, return_counts=True)[1]
-    each = 4 * height * (layers[0].size + len(protocol.penalties) * int(sizes @ sizes))
-    kept = len(column_chunks(target.shape)) > 1
-    at_once = min(len(stacks), max(1, WORKING_BYTES // 2 // each)) if kept else len(stacks)
-    batches = [stacks[start : start + at_once] for start in range(0, len(stacks), at_once)]
-    widest = max(features.size for features in (stacks[0], *baselines))
+    baselines = [control.values[:1] for control in controls]
+    batches, bytes_each = _batches(source.values, baselines, target, len(protocol.penalties))
     jobs = run_on_cores(
         lambda split, batch: Fold(target, split, protocol).fit(baselines, batch),
         list(product(splits, batches)),
         "Fitting ridge",
-        bytes_each=30 * widest + each * (at_once + len(controls) if kept else 1),
+        bytes_each,
     )
 
     folds = [jobs[start : start + len(batches)] for start in range(0, len(jobs), len(batches))]
@@ -55,6 +46,23 @@ def cross_validate(
         own = own.assign_coords(explained_by=list(PARTS))
     theirs = ([[fold[0][n]] for fold in folds] for n in range(len(controls)))
     return [own, *map(_outcome, theirs, controls, [target] * len(controls))]
+
+
+def _batches(
+    layers: np.ndarray, baselines: list[np.ndarray], target: xr.DataArray, n_penalties: int
+) -> tuple[list[list[np.ndarray]], int]:
+    """The layers in stacks, as many of those as a fold takes at once, and the memory for that."""
+    height = max(1, STACKED_VALUES // max(layers[0].size, target.size))
+    stacks = [layers[start : start + height] for start in range(0, len(layers), height)]
+    sizes = np.unique(target["group"].values, return_counts=True)[1]
+    each_ridge = 4 * height * (layers[0].size + n_penalties * int(sizes @ sizes))
+    decomposing = 30 * max(features.size for features in (stacks[0], *baselines))
+    if len(column_chunks(target.shape)) == 1:
+        return [stacks], decomposing + each_ridge
+    # A fold keeps its ridges while it goes through several chunks of targets.
+    at_once = min(len(stacks), max(1, WORKING_BYTES // 2 // each_ridge))
+    batches = [stacks[start : start + at_once] for start in range(0, len(stacks), at_once)]
+    return batches, decomposing + each_ridge * (at_once + len(baselines))
 
 
 def _gathered(folds: list[list[FoldResult]], name: str) -> np.ndarray:
