@@ -42,7 +42,7 @@ def save_array(
         with atomic_file(_array_path(key, section)) as file:
             np.savez(file, values=values, about=json.dumps(about))
     except WriteError as error:
-        log.warning("Nothing is cached under %s. %s", section, error)
+        log.warning("The %s data were not cached. %s", section, error)
 
 
 @contextmanager
