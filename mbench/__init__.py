@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     )
     from mbench.core.errors import MbenchError
     from mbench.core.netcdf import load_assembly, save_assembly
+    from mbench.core.questions import AmbiguityError
     from mbench.core.recipes import Recipe
     from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
     from mbench.core.score import Score
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from mbench.workflows.train import train
 
 _HOMES = {
+    "AmbiguityError": "core.questions",
     "Benchmark": "core.contracts",
     "Dataset": "core.contracts",
     "Extraction": "core.contracts",

@@ -3,7 +3,7 @@
 import click
 
 from mbench.cli.failures import Group
-from mbench.cli.shared import megabytes
+from mbench.cli.shared import echo, megabytes
 from mbench.core import cache as store
 from mbench.core.paths import cache_dir, home_dir
 
@@ -16,10 +16,10 @@ def cache() -> None:
 @cache.command()
 def info() -> None:
     """Show where the cache is, and its size."""
-    click.echo(f"Cache: {cache_dir()}")
+    echo(f"Cache: {cache_dir()}")
     for section in store.SECTIONS:
-        click.echo(f"  {section:12} {megabytes(store.size(section)):>12}")
-    click.echo(f"Results are kept apart, in {home_dir()}")
+        echo(f"  {section:12} {megabytes(store.size(section)):>12}")
+    echo(f"Results are kept apart, in {home_dir()}")
 
 
 @cache.command()
@@ -30,4 +30,4 @@ def clear(section: str | None) -> None:
     freed = sum(map(store.size, sections))
     for name in sections:
         store.clear(name)
-    click.echo(f"Freed {megabytes(freed)} in {cache_dir()}")
+    echo(f"Freed {megabytes(freed)} in {cache_dir()}")

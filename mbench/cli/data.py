@@ -8,6 +8,7 @@ import click
 from mbench.cli import shared
 from mbench.cli.failures import Group
 from mbench.cli.import_bids import import_bids
+from mbench.core.files import refuse_to_overwrite
 
 names_argument = click.argument("benchmarks", nargs=-1)
 benchmark_option = click.option("--benchmark", "-b", "more", multiple=True, help="As an argument.")
@@ -37,10 +38,10 @@ def fetch(
 
     if benchmarks or more or not models:
         for name, n_files in fetch_benchmarks(benchmarks + more, options):
-            click.echo(f"{name}: {n_files} files ready")
+            shared.echo(f"{name}: {n_files} files ready")
     for model in models:
         fetch_model(model, options)
-        click.echo(f"{model}: ready")
+        shared.echo(f"{model}: ready")
 
 
 @data.command()
@@ -56,16 +57,16 @@ def status(
 
     for report in data_status(benchmarks + more, options):
         if as_json:
-            click.echo(json.dumps(report))
+            shared.echo(json.dumps(report))
             continue
         counts = [
             f"{len(report[state])} {state}" for state in ("missing", "damaged") if report[state]
         ]
-        click.echo(", ".join([f"{report['benchmark']:22} {report['present']} present", *counts]))
+        shared.echo(", ".join([f"{report['benchmark']:22} {report['present']} present", *counts]))
         for file in report["damaged"]:
-            click.echo(f"  damaged  {file['found_at']}")
+            shared.echo(f"  damaged  {file['found_at']}")
         for file in report["missing"] if benchmarks or more else []:
-            click.echo(f"  missing  {file['path']}  from {file['origin']}")
+            shared.echo(f"  missing  {file['path']}  from {file['origin']}")
 
 
 @data.command()
@@ -76,7 +77,7 @@ def stimuli(benchmark: str, options: dict[str, str]) -> None:
     from mbench.workflows.data import stimuli
 
     for row in stimuli(benchmark, options):
-        click.echo(json.dumps(row))
+        shared.echo(json.dumps(row))
 
 
 @data.command()
@@ -86,5 +87,7 @@ def regions(output: Path | None) -> None:
     from mbench.neuro.literature import region_table
 
     table = region_table().to_csv(float_format="%.6g", lineterminator="\n")
+    if output:
+        refuse_to_overwrite(output, lambda held: held.startswith(table.splitlines()[0].encode()))
     with click.open_file(str(output or "-"), "w", atomic=bool(output)) as file:
         file.write(table)

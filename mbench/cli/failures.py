@@ -1,13 +1,18 @@
 """Commands that end any failure with a short message, unless --debug is given."""
 
+import io
 import logging
+import shlex
 import sys
 import traceback
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import click
 
-from mbench.core.errors import MbenchError, one_line
+from mbench.core.errors import MbenchError, one_line, printable
+from mbench.core.questions import AmbiguityError, Settings, option_flags
 
 INTERRUPTED = 130
 
@@ -15,7 +20,7 @@ INTERRUPTED = 130
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " * (record.levelno >= logging.WARNING)
-        click.echo(prefix + record.getMessage(), file=sys.stderr)
+        click.echo(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 def _remember_debug(context: click.Context, _: click.Parameter, debug: bool) -> None:
@@ -37,7 +42,18 @@ class _WithDebug(click.Command):
 
 
 class Command(_WithDebug):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
+    def _can_answer(self, question: AmbiguityError) -> bool:
+        flags = {parameter.name for parameter in self.params}
+        return "options" in flags or all(flags >= set(r.options) for r in question.readings)
+
     def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):  # a redirected one may lack some characters
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
         log, handler = logging.getLogger("mbench"), _Stderr()
         log.addHandler(handler)
         log.setLevel(logging.INFO)
@@ -49,15 +65,35 @@ class Command(_WithDebug):
             click.echo("Interrupted. Nothing that was stored is harmed.", err=True)
             raise click.exceptions.Exit(INTERRUPTED) from None
         except Exception as error:
+            if isinstance(error, AmbiguityError) and self._can_answer(error):
+                error.command = partial(_command, ctx)
             if ctx.meta["debug"]:
                 raise
-            raise click.ClickException(_message(error)) from error
+            raise click.ClickException(printable(_message(error))) from error
         finally:
             log.removeHandler(handler)
 
 
 class Group(_WithDebug, click.Group):
     command_class = Command
+
+
+def _command(context: click.Context, answers: Settings) -> str:
+    """The user's command, with the answers in place of any that it gave."""
+    if "options" not in context.params:  # its options are flags, of which the last counts
+        flags = {f"--{key.replace('_', '-')}": value for key, value in answers.items()}
+        words = [*context.meta["arguments"], *chain.from_iterable(flags.items())]
+    else:
+        given, words = context.params["options"], []
+        outdated = {f"{key}={given[key]}" for key in answers if key in given}
+        for word in context.meta["arguments"]:
+            if word in outdated:
+                words.pop()
+            elif word.removeprefix("--option=").removeprefix("-o") not in outdated:
+                words.append(word)
+        words += option_flags(answers)
+    path = context.command_path.removeprefix(context.find_root().command_path)
+    return f"mbench{path} {shlex.join(words)}"
 
 
 def _message(error: Exception) -> str:

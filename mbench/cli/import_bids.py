@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 
 from mbench.cli.failures import Command
+from mbench.cli.shared import echo
 from mbench.neuro.bids.settings import Settings
 
 
@@ -38,8 +39,6 @@ def import_bids(folder: Path, output: Path, preset: str | None, **settings: Any)
     """Make a benchmark of a BIDS FOLDER with fMRIPrep derivatives."""
     from mbench.workflows.import_bids import import_bids
 
-    click.echo(import_bids(folder, output, preset=preset, **settings))
+    echo(import_bids(folder, output, preset=preset, **settings))
     place = shlex.quote(str(output))
-    click.echo(
-        f"Use it with MBENCH_DATA={place}" if preset else f"Score it with --benchmark {place}"
-    )
+    echo(f"Use it with MBENCH_DATA={place}" if preset else f"Score it with --benchmark {place}")

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mbench.cli.failures import Command
+from mbench.cli.shared import echo
 
 new_file = click.Path(dir_okay=False, path_type=Path)
 
@@ -27,8 +28,6 @@ def leaderboard(
 
     board = leaderboard(output, html=html, csv=csv, merge=merge)
     if output or html or csv:
-        click.echo(
-            f"Wrote {len(board.results):,} results in {len(board.rankings):,} rankings.", err=True
-        )
+        echo(f"Wrote {len(board.results):,} results in {len(board.rankings):,} rankings.", err=True)
     else:
-        click.echo(str(board))
+        echo(str(board))

@@ -21,9 +21,9 @@ def list_(section: str | None, as_json: bool) -> None:
         items = catalogue(name.removesuffix("s"))
         if as_json:
             for item in items:
-                click.echo(json.dumps(item))
+                shared.echo(json.dumps(item))
             continue
         click.secho(("\n" if count else "") + name.capitalize(), bold=True)
         width = max((len(item["name"]) for item in items), default=0)
         for item in items:
-            click.echo(f"  {item['name']:{width}}  {item['description']}")
+            shared.echo(f"  {item['name']:{width}}  {item['description']}")

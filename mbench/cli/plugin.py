@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mbench.cli.failures import Group
+from mbench.cli.shared import echo
 
 
 @click.group(cls=Group)
@@ -20,7 +21,7 @@ def new(name: str) -> None:
 
     folder = Path(name)
     write_package(folder)
-    click.echo(
+    echo(
         f"Wrote {folder}. Next: pip install -e {folder.absolute()}\n"
         f"Then: mbench plugin check {folder.name}"
     )
@@ -34,6 +35,6 @@ def check(name: str) -> None:
 
     problems = check_plugin(name)
     for part, problem in problems.items():
-        click.echo(f"FAILED  {part}: {problem}" if problem else f"ok      {part}")
+        echo(f"FAILED  {part}: {problem}" if problem else f"ok      {part}")
     if any(problems.values()):
         raise click.ClickException(f"{name} does not keep its contracts.")

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mbench.cli.failures import Command
+from mbench.cli.shared import echo
 
 
 @click.command(cls=Command)
@@ -16,5 +17,5 @@ def report(output: Path) -> None:
     from mbench.reports.report import write_report
 
     for gap in write_report(output):
-        click.echo(f"Missing: {gap.title}. {gap.way_out}", err=True)
-    click.echo(output / "index.html")
+        echo(f"Missing: {gap.title}. {gap.way_out}", err=True)
+    echo(output / "index.html")

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from mbench.cli.failures import Command
+from mbench.cli.shared import echo
 
 
 @click.command(cls=Command)
@@ -26,4 +27,4 @@ def roi(words: tuple[str, ...], output: Path, data: str | None, threshold: float
 
     made = roi(spec := " ".join(words), output, data=data, threshold=threshold)
     benchmark = f"{data or 'koster-hale'}@{spec if threshold is None else made.mask}"
-    click.echo(f"{made}\nScore it with --benchmark {shlex.quote(benchmark)}")
+    echo(f"{made}\nScore it with --benchmark {shlex.quote(benchmark)}")

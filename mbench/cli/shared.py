@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from mbench.core.errors import printable
+
 
 def _pairs(_: click.Context, __: click.Parameter, items: tuple[str, ...]) -> dict[str, str]:
     options: dict[str, str] = {}
@@ -73,14 +75,19 @@ def scoring_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def echo(text: object, *, err: bool = False) -> None:
+    """Names come from users' files, so no control code in them reaches the terminal."""
+    click.echo(printable(str(text)), err=err)
+
+
 def show(results: Iterable[Any], as_json: bool) -> None:
     for count, result in enumerate(results):
         if as_json:
             for note in result.notes:
-                click.echo(f"Note: {note}", err=True)
-            click.echo(result.to_json())
+                echo(f"Note: {note}", err=True)
+            echo(result.to_json())
         else:
-            click.echo(f"\n{result}" if count else str(result))
+            echo(f"\n{result}" if count else str(result))
 
 
 def at_terminal() -> bool:
@@ -92,7 +99,7 @@ def ask_to_train(plan: Any) -> bool:
         return False
     from mbench.workflows.train import estimate_seconds
 
-    click.echo(f"{plan.plain_name} has not been trained like this. Timing a step...", err=True)
+    echo(f"{plan.plain_name} has not been trained like this. Timing a step...", err=True)
     minutes = estimate_seconds(plan) / 60
     time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 1):.0f} minute(s)"
     return click.confirm(f"Train it now? That takes about {time} here.", err=True)

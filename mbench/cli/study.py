@@ -35,13 +35,13 @@ def study(
     for outcome in on_cluster(units, workers, scheduler) if workers or scheduler else in_process:
         if outcome.score is None:
             failures.append(f"  {outcome.model} on {outcome.cell}: {outcome.failure}")
-            click.echo(f"failed  {outcome.model} on {outcome.cell}", err=True)
+            shared.echo(f"failed  {outcome.model} on {outcome.cell}", err=True)
             continue
         done.append(outcome.was_stored)
         flags = " (stored)" * outcome.was_stored + " [simulated]" * outcome.score.simulated
         line = f"{float(outcome.score):6.3f}  {outcome.model} on {outcome.cell}{flags}"
-        click.echo(outcome.score.to_json() if as_json else line)
-    click.echo(
+        shared.echo(outcome.score.to_json() if as_json else line)
+    shared.echo(
         f"{done.count(False)} computed, {sum(done)} stored already, {len(failures)} failed.",
         err=True,
     )
@@ -56,8 +56,8 @@ def _list_cells(units: list[Any]) -> None:
     for unit in units:
         stored = stored_cells(unit)
         n_left += stored.count(False)
-        click.echo(str(unit))
+        shared.echo(str(unit))
         for cell, is_stored in zip(unit.cells, stored, strict=True):
-            click.echo(f"  {'stored' if is_stored else 'to do ':6}  {cell}")
+            shared.echo(f"  {'stored' if is_stored else 'to do ':6}  {cell}")
     n_cells, n_tuned = sum(len(unit.cells) for unit in units), sum(bool(u.recipe) for u in units)
-    click.echo(f"{len(units)} models ({n_tuned} tuned), {n_cells} cells, {n_left} to do.")
+    shared.echo(f"{len(units)} models ({n_tuned} tuned), {n_cells} cells, {n_left} to do.")

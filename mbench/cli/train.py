@@ -30,6 +30,6 @@ def train(
     if os.environ.get("RANK", "0") != "0":
         return
     if as_json:
-        click.echo(trained.record.model_dump_json())
+        shared.echo(trained.record.model_dump_json(ensure_ascii=True))
     else:
-        click.echo(f"{trained.name}\n  {trained.record.summary()}\n  in {trained.folder}")
+        shared.echo(f"{trained.name}\n  {trained.record.summary()}\n  in {trained.folder}")

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from mbench.core.errors import MbenchError, listing
 from mbench.core.limits import check_shape, within_limit
 
-IDENTIFYING = ("stimulus_id", "stimulus", "group", "subject", "neuroid_id")
+IDENTIFYING = ("stimulus_id", "stimulus", "group", "fold", "subject", "neuroid_id")
 
 
 def make_responses(
@@ -76,7 +76,7 @@ def normalise(assembly: xr.DataArray) -> xr.DataArray:
 
 def essential_coords(assembly: xr.DataArray | xr.Dataset) -> dict[str, xr.Variable]:
     """Those that mbench itself reads. Users' other coordinates may have any name and type."""
-    names = ("layer", "fold", "weight", *IDENTIFYING)
+    names = ("layer", "weight", *IDENTIFYING)
     return {name: assembly[name].variable for name in names if name in assembly.coords}
 
 
@@ -122,6 +122,13 @@ def align(source: xr.DataArray, target: xr.DataArray) -> xr.DataArray:
                 f"Model and benchmark have different texts for the ids {listing(wanted[differs])}."
             )
     return source
+
+
+def join_rows(parts: list[xr.DataArray]) -> xr.DataArray:
+    """Assemblies one below the other, with the coordinates that they all have."""
+    common = set.intersection(*(set(part.coords) for part in parts))
+    parts = [part.drop_vars(set(part.coords) - common) for part in parts]
+    return xr.concat(parts, "presentation", coords="minimal", compat="equals", join="exact")
 
 
 def layer_positions(available: Sequence[str], wanted: Sequence[str] | None) -> list[int]:

@@ -1,5 +1,7 @@
 """The noise ceiling: how well any model could predict the mean of these subjects."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -12,12 +14,15 @@ N_SPLITS = 40
 VALUES_AT_ONCE = 2**18
 
 
-def noise_ceiling(trials: xr.DataArray, targets: np.ndarray | None = None) -> float | None:
+def noise_ceiling(
+    trials: xr.DataArray, targets: np.ndarray | None = None, tested: Collection[str] | None = None
+) -> float | None:
     """The root of the mean split-half reliability; None unless that is surely above 0.
 
-    `targets` are the ids of those that count, if not all.
+    `targets` and `tested` are the ids of the targets and stimuli that count, if not all.
     """
     rows = presentations_of(trials)
+    rows = rows if tested is None else rows[rows["stimulus_id"].isin(tested)]
     if "subject" not in rows or rows["subject"].nunique() < 2:
         return None
     subjects, stimuli = (
@@ -32,7 +37,7 @@ def noise_ceiling(trials: xr.DataArray, targets: np.ndarray | None = None) -> fl
     influence, reliability = np.zeros(n_stimuli), 0.0
     shape = n_stimuli * max(N_SPLITS, n_subjects), len(columns)
     for chunk in column_chunks(shape, VALUES_AT_ONCE):
-        cube = _cube(trials.values[:, columns[chunk]], subjects, stimuli)
+        cube = _cube(trials.values[:, columns[chunk]][rows.index], subjects, stimuli)
         r, parts = _split_half(cube, first)
         lifted = 1 + np.maximum(r, -0.99)  # Spearman-Brown has a pole at -1
         reliability += weights[chunk] @ (2 * r / lifted)

@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from mbench.core.errors import printable
+
 
 class Difference(BaseModel):
     difference: float
@@ -67,4 +69,4 @@ class Comparison(Difference):
             f"  {self.interpretation}",
             *(f"  note        {note}" for note in self.notes),
         ]
-        return "\n".join(lines)
+        return printable("\n".join(lines))

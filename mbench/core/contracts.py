@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -136,13 +136,19 @@ class Model(Plugin, ABC):
 
 @dataclass(frozen=True)
 class Dataset:
-    """A benchmark's data. Without a `train` split, `target` is cross-validated."""
+    """A benchmark's data.
+
+    Without a `train` split, `target` is cross-validated: in its own folds if it has the coordinate
+    `fold`, and else with its groups dealt to folds.
+    """
 
     target: xr.DataArray
     train: xr.DataArray | None = None
     level: Level = "group"
     simulated: bool = False
     notes: Sequence[str] = ()
+    offsets: Sequence[str] = ("subject",)  # coordinates whose own levels are no part of the effect
+    inferred: Mapping[str, str] = field(default_factory=dict)  # options that the data decided
 
 
 class Benchmark(Plugin, ABC):
@@ -183,6 +189,7 @@ class Benchmark(Plugin, ABC):
 
 class Metric(Plugin, ABC):
     needs: TargetKind = "responses"
+    meaning: str = ""  # a sentence on what its scores show, printed with each
     default_layers: tuple[str, ...] | None = None
     min_test_stimuli: int = 1
     min_features: int = 1  # a control with fewer is not used
@@ -195,7 +202,8 @@ class Metric(Plugin, ABC):
     ) -> tuple[xr.DataArray, list[str]]:
         """The part of `target` that can be scored, with notes on the rest.
 
-        This runs before the model loads, so it is also the place to refuse a target.
+        It may leave out targets or stimuli. This runs before the model loads, so it is also the
+        place to refuse a target.
         """
         return target, []
 

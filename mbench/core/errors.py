@@ -1,15 +1,30 @@
 """Errors meant for the user, and the wording that they share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+# What a terminal obeys, and what turns the direction of writing.
+CONTROL_CODES = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class MbenchError(Exception):
     """A failure whose message names the cause and the way out."""
 
+    def message(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return printable(self.message())
+
 
 class ModelNotFoundError(MbenchError):
     """A name that looked like a model's, but that nothing answers to."""
+
+
+def printable(text: str) -> str:
+    """With control codes written out, so that a name in it cannot steer a terminal."""
+    return CONTROL_CODES.sub(lambda code: ascii(code[0])[1:-1], text)
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:

@@ -106,11 +106,18 @@ class Estimate:
 
 
 def with_units(target: xr.DataArray) -> xr.DataArray:
-    """Add the coordinate `unit`: the group, or where there are many, a set of groups."""
-    names = sorted_groups(target["group"].values)
-    unit_of = {name: names[rank % MOST_UNITS] for rank, name in enumerate(names)}
-    units = np.array([unit_of[group] for group in target["group"].values], dtype=object)
-    return target.assign_coords(unit=("presentation", units))
+    """Add the coordinate `unit`: the group, or if there are many, a set of groups in one fold."""
+    groups = target["group"].values
+    given = target["fold"].values if "fold" in target.coords else [""] * len(groups)
+    fold_of = dict(zip(groups, given, strict=True))
+    by_fold: dict[str, list[str]] = {}
+    for group in sorted_groups(groups):
+        by_fold.setdefault(fold_of[group], []).append(group)
+    each = MOST_UNITS if len(fold_of) <= MOST_UNITS else max(1, MOST_UNITS // len(by_fold))
+    unit_of = {name: own[rank % each] for own in by_fold.values() for rank, name in enumerate(own)}
+    return target.assign_coords(
+        unit=("presentation", np.array([*map(unit_of.get, groups)], object))
+    )
 
 
 def membership(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,14 +3,16 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from mbench.core.errors import MbenchError
 
-TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+JSON = (".json", ".jsonl", ".ndjson")
+TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", *JSON)
+COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 NETCDF = (".nc", ".nc4", ".netcdf")
 
 
@@ -21,6 +23,14 @@ class WriteError(MbenchError):
             f"Cannot write in {path.parent}: {reason}. Free some space there, "
             "or set MBENCH_HOME (results, models) or MBENCH_CACHE (the cache) to a writable folder."
         )
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case; for a compressed table, that of what it holds."""
+    suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
+    if suffix in COMPRESSED and inner in TABLES:
+        return inner
+    return ".csv" if suffix == ".zip" else suffix
 
 
 @contextmanager
@@ -39,6 +49,15 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise WriteError(path, error) from error
+
+
+def refuse_to_overwrite(path: Path, is_own: Callable[[bytes], object]) -> None:
+    """Unless the file is absent, empty, or by `is_own` an earlier output of the same kind."""
+    if path.exists() and not (path.is_file() and (not (held := path.read_bytes()) or is_own(held))):
+        raise MbenchError(
+            f"{path} exists, and is not as mbench wrote it. Nothing is overwritten: move it, or "
+            "choose another place for the output."
+        )
 
 
 def file_name(name: str) -> str:

@@ -34,7 +34,18 @@ def load_assembly(path: str | os.PathLike[str]) -> xr.DataArray:
             f"{path} needs one variable, or one named `data`; it has {listing(names) or 'none'}."
         )
     assembly = dataset.set_coords([name for name in dataset if name != names[0]])[names[0]]
-    return assembly.assign_attrs(dataset.attrs | assembly.attrs)
+    return _without_unwritten(assembly).assign_attrs(dataset.attrs | assembly.attrs)
+
+
+def _without_unwritten(assembly: xr.DataArray) -> xr.DataArray:
+    """netCDF marks what was never written with a default value, which xarray does not mask."""
+    from netCDF4 import default_fillvals
+
+    if assembly.dtype.kind not in "fiu" or assembly.dtype.itemsize == 1:
+        return assembly
+    fill = assembly.dtype.type(default_fillvals[assembly.dtype.str[1:]])
+    unwritten = assembly.values == fill
+    return assembly.where(~unwritten) if unwritten.any() else assembly
 
 
 def save_dataset(dataset: xr.Dataset, path: Path) -> None:

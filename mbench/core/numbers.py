@@ -8,10 +8,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from mbench.core.columns import MISSING
 from mbench.core.errors import MbenchError
+from mbench.core.questions import AmbiguityError, Reading
 
 DecimalMark = Literal["point", "comma"]
-MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "-", "."}
+NO_NUMBER = MISSING | {"none", "-", "."}  # among words, these three may mean something
 SPELLING = str.maketrans({"−": "-", "\xa0": "", "\u202f": ""})
 # Each may group thousands with the other's mark.
 NUMBER = {
@@ -21,17 +23,34 @@ NUMBER = {
 TO_PYTHON = {"point": str.maketrans({",": ""}), "comma": str.maketrans({".": "", ",": "."})}
 
 
+def is_missing(cells: pd.Series) -> np.ndarray:
+    codes, distinct = pd.factorize(cells)
+    return np.array([*(cell in MISSING for cell in _spelled(distinct)), True])[codes]
+
+
 def numeric_share(column: pd.Series) -> float:
     """The share of numbers among the cells that are not missing."""
     if (plain := _plain(column)) is not None:
         return float(not np.isnan(plain).all())
-    cells = [cell for cell in _spelled(column) if cell not in MISSING]
+    cells = [cell for cell in _spelled(column) if cell not in NO_NUMBER]
     return sum(map(_is_number, cells)) / max(len(cells), 1)
 
 
 def is_word(cell: str) -> bool:
     (spelled,) = _spelled([cell])
-    return spelled not in MISSING and not _is_number(spelled)
+    return spelled not in NO_NUMBER and not _is_number(spelled)
+
+
+def likely_numbers(column: pd.Series) -> np.ndarray:
+    """The cells as floats by either decimal mark, or NaN: good enough to judge a column by."""
+    if (plain := _plain(column)) is not None:
+        return plain
+    codes, distinct = pd.factorize(column)
+    spelled = _spelled(distinct)
+    mark = max(reversed(NUMBER), key=lambda m: sum(bool(NUMBER[m].fullmatch(c)) for c in spelled))
+    pattern, to_python = NUMBER[mark], TO_PYTHON[mark]
+    numbers = [float(c.translate(to_python)) if pattern.fullmatch(c) else None for c in spelled]
+    return np.array([*numbers, None], float)[codes]
 
 
 def to_numbers(
@@ -41,24 +60,28 @@ def to_numbers(
     if decimal != "comma" and (plain := _plain(table)) is not None:
         return plain
     cells = pd.Series(_spelled(table.to_numpy().ravel()))
-    present = cells[~cells.isin(MISSING)]
+    present = cells[~cells.isin(NO_NUMBER)]
     fits = {mark: present.map(pattern.fullmatch).notna() for mark, pattern in NUMBER.items()}
 
-    def refuse(position: int, problem: str) -> MbenchError:
+    def cell(position: int) -> str:
         row, column = divmod(position, table.shape[1])
-        return MbenchError(
+        return (
             f"{origin}, line {table.index[row]}, column {table.columns[column]}: "
-            f"{table.iat[row, column]!r} {problem}."
+            f"{table.iat[row, column]!r}"
         )
 
     mark = decimal or ("comma" if fits["comma"].sum() > fits["point"].sum() else "point")
     if not fits[mark].all():
-        problem = f"is not a number with a decimal {mark}. Correct it, or leave the cell empty"
-        raise refuse(fits[mark].idxmin(), problem)
+        raise MbenchError(
+            f"{cell(fits[mark].idxmin())} is not a number with a decimal {mark}. Correct it, or "
+            "leave the cell empty."
+        )
     with_comma = present.str.contains(",", regex=False)
     if decimal is None and fits["comma"].all() and fits["point"].all() and with_comma.any():
-        problem = "has two readings. Say which with --option decimal=comma or decimal=point"
-        raise refuse(with_comma.idxmax(), problem)
+        raise AmbiguityError(
+            f"{cell(with_comma.idxmax())} has two readings.",
+            [Reading(f"read a decimal {mark}", {"decimal": mark}) for mark in reversed(NUMBER)],
+        )
     numbers = present.str.translate(TO_PYTHON[mark]).map(float)
     return numbers.reindex(cells.index).to_numpy(float).reshape(table.shape)
 

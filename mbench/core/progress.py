@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from mbench.core.errors import printable
+
 
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
@@ -28,7 +30,7 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         redirect_stdout=False,
         disable=not (console.is_terminal or console.is_jupyter),
     ) as bar:
-        task = bar.add_task(description, total=total)
+        task = bar.add_task(printable(description), total=total)
         yield lambda **changes: bar.update(task, **changes)
 
 

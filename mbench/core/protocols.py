@@ -96,12 +96,18 @@ def protocol_named(name: str) -> Protocol:
     return PROTOCOLS[name]
 
 
-def deal_folds(groups: Sequence[str] | np.ndarray, n_folds: int) -> list[Split]:
-    """Deal the sorted distinct groups to the folds in turn."""
+def dealt(groups: Sequence[str] | np.ndarray, n_folds: int) -> np.ndarray:
+    """Each row's fold, when the sorted distinct groups are dealt in turn."""
     import numpy as np
 
     fold_of = {group: rank % n_folds for rank, group in enumerate(sorted_groups(groups))}
-    folds = np.array([fold_of[group] for group in groups])
+    return np.array([fold_of[group] for group in groups])
+
+
+def deal_folds(groups: Sequence[str] | np.ndarray, n_folds: int) -> list[Split]:
+    import numpy as np
+
+    folds = dealt(groups, n_folds)
     return [Split(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
 
 

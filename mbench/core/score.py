@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import operator
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, Field, PrivateAttr
+
+from mbench.core.errors import printable
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,6 +26,9 @@ class Score(BaseModel):
     score: float | None
     layers: Mapping[str, float | None]
     scored_layers: list[str]
+    targets: Mapping[str, float | None] = Field(default_factory=dict, exclude_if=operator.not_)
+    meaning: str = Field(default="", exclude_if=operator.not_)
+    feature_correlation: float | None = Field(default=None, exclude_if=lambda r: r is None)
     n_stimuli: int
     n_targets: int | None = None
     n_subjects: int | None = None
@@ -67,7 +73,7 @@ class Score(BaseModel):
 
     def __repr__(self) -> str:
         label = ", simulated" if self.simulated else ""
-        return f"<Score {float(self):.3f}: {self.model} on {self.benchmark}{label}>"
+        return printable(f"<Score {float(self):.3f}: {self.model} on {self.benchmark}{label}>")
 
     def __str__(self) -> str:
         label = "  [simulated data: not a finding]" if self.simulated else ""
@@ -79,10 +85,11 @@ class Score(BaseModel):
             f"  score     {float(self):.3f}  ({method})",
             *(f"  {label:8}  {text}" for label, text in self._evidence().items() if text),
             "  data      " + ", ".join(f"{what}: {n:,}" for what, n in sizes.items() if n),
-            *self._profile(),
+            *_profile("target", self.targets),
+            *_profile("layer", self.layers if len(self.layers) > 1 else {}),
             *(f"  note      {note}" for note in self.notes),
         ]
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
     def _evidence(self) -> dict[str, object]:
         best, parts, (low, high) = self.best_layer or {}, self.partition or {}, self.ci or (0, 0)
@@ -90,14 +97,16 @@ class Score(BaseModel):
             "95% CI": self.ci
             and f"{_shown(low)} to {_shown(high)}; one-tailed p = {_shown(self.p_value, '.2g')}",
             "reading": self.interpretation,
+            "meaning": self.meaning,
             "controls": ", ".join(
                 f"{name} {_shown(score)}"
                 + (f" (p = {p:.2g})" if (p := self.p_controls.get(name)) else "")
                 for name, score in self.controls.items()
             ),
-            "R²": parts
-            and f"{_shown(parts.get('model'))}; "
-            f"beyond the controls {_shown(parts.get('beyond_controls'), 'z.3f')}",
+            "R²": self.r2 is not None and _shown(self.r2, "z.3f"),
+            "adds": parts
+            and f"{_shown(parts.get('beyond_controls'), 'z.3f')} of the variance, "
+            "beyond the controls",
             "ceiling": self.ceiling
             and f"{self.ceiling:.3f}; normalised score {_shown(self.normalized)}",
             "best": len(self.layers) > 1
@@ -113,15 +122,14 @@ class Score(BaseModel):
             return f"mean of layers {names[0]} to {names[-1]}"
         return f"mean of layers {', '.join(names)}"
 
-    def _profile(self) -> list[str]:
-        if len(self.layers) < 2:
-            return []
-        width = max(map(len, self.layers))
-        return [
-            f"  layer     {name:>{width}}  {value:6.3f}  {_bar(value)}".rstrip()
-            for name, value in self.layers.items()
-            if value is not None
-        ]
+
+def _profile(label: str, scores: Mapping[str, float | None]) -> list[str]:
+    width = max(map(len, scores), default=0)
+    return [
+        f"  {label:8}  {name:>{width}}  {value:6.3f}  {_bar(value)}".rstrip()
+        for name, value in scores.items()
+        if value is not None
+    ]
 
 
 def _shown(figure: object, form: str = ".3f") -> str:
@@ -129,4 +137,4 @@ def _shown(figure: object, form: str = ".3f") -> str:
 
 
 def _bar(value: float) -> str:
-    return "█" * round(BAR_WIDTH * max(0, min(value, 1)))
+    return "#" * round(BAR_WIDTH * max(0, min(value, 1)))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field
 
 from mbench.core.digests import digest
-from mbench.core.texts import normalised
+from mbench.core.texts import letters
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,7 +21,7 @@ TARGETS_RECORDED = 16
 
 
 class Seen(BaseModel):
-    """The groups of each named data set, and digests of normalised texts from any data."""
+    """The groups of each named data set, and digests of the letters of texts from any data."""
 
     groups: dict[str, list[str]] = Field(default_factory=dict)
     texts: list[str] = Field(default_factory=list)
@@ -55,7 +57,7 @@ class Seen(BaseModel):
         import numpy as np
 
         texts, groups, known = target["stimulus"].values, target["group"].values, set(self.texts)
-        seen_texts = {text for text in set(texts) if _text_digest(text) in known}
+        seen_texts = {t for t in set(texts) if known & {_text_digest(t), _word_digest(t)}}
         seen = {group for group, text in zip(groups, texts, strict=True) if text in seen_texts}
         for key, ranks in _ranks(target) if self.responses else ():
             seen.update(groups[np.isin(ranks, self.responses.get(key, []))])
@@ -64,7 +66,13 @@ class Seen(BaseModel):
 
 
 def _text_digest(text: str) -> str:
-    return digest(normalised(text))[:DIGEST_CHARACTERS]
+    return digest("letters", letters(text))[:DIGEST_CHARACTERS]
+
+
+def _word_digest(text: str) -> str:
+    """The other digest that a stored model of format 1 may hold for a text."""
+    words = re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
+    return digest(" ".join(words) or text)[:DIGEST_CHARACTERS]
 
 
 def _ranks(target: xr.DataArray) -> Iterator[tuple[str, np.ndarray]]:

@@ -2,21 +2,28 @@
 
 import csv
 import io
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 import pandas as pd
+from pandas.io.common import get_handle
 
 from mbench.core.columns import column_key
 from mbench.core.errors import MbenchError, listing, one_line
-from mbench.core.limits import within_limit
+from mbench.core.files import JSON, suffix_of
+from mbench.core.limits import LIMITS, within_limit
 from mbench.core.numbers import is_word
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN_ROWS = 50
+READ_BYTES = 2**22
+QUOTED = re.compile(r'"([^"]|"")*"')
 ERROR_CELL = "e"  # openpyxl's type of #DIV/0! and the like
 
 Row = tuple[int, list[str]]  # the line number and the cells
@@ -28,30 +35,38 @@ def read_table(
     key_columns: Collection[str],
     encoding: str = "utf-8-sig",
     hint: str = "",
-    first_rows: int | None = None,
+    *,
+    keys_needed: bool = True,
 ) -> pd.DataFrame:
-    """Every cell as a string, indexed by line number.
+    """Every cell as a string, indexed by line number. Parquet and JSON keep their fractions.
 
-    The header is the row that names one of `key_columns`. `hint` is the way out if none does.
+    The header is the row that names one of `key_columns`. If none does, `hint` is the way out; or,
+    without `keys_needed`, the header is the first full row.
     """
     within_limit("bytes of table", path.stat().st_size, path, "Use netCDF.")
     wanted = {column_key(name) for name in key_columns}
-    if path.suffix.lower() == ".xlsx":
-        rows = _sheet_rows(path, wanted, first_rows)
+    if suffix_of(path) in (".parquet", *JSON):
+        return _records(path, encoding)
+    if suffix_of(path) == ".xlsx":
+        rows = _sheet_rows(path, wanted)
     else:
-        rows = list(islice(_text_rows(path, wanted, encoding), first_rows))
+        rows = _text_rows(path, wanted, encoding)
     if not rows:
         raise MbenchError(f"{path} is empty.")
-    if not (header := _find_header(rows, wanted)):
+    if not (header := _find_header(rows, wanted)) and keys_needed:
         seen = listing((repr(cell[:80]) for cell in rows[0][1]), 10)
         raise MbenchError(
             f"{path} has no column named {' or '.join(key_columns)}; it starts with {seen}. {hint}"
         )
-    _, header_line, names = header
+    header_line, names = header[1:] if header else _first_full_row(rows)
     body = [(line, cells) for line, cells in rows if line > header_line and cells != names]
     if not body:
         raise MbenchError(f"{path} has a header but no rows.")
     within_limit("cells of table", len(body) * len(names), path, "Use netCDF.")
+    if all(len(cells) == len(names) + 1 and cells[0].isdigit() for _, cells in body):
+        numbers = {cells[0] for _, cells in body}
+        if len(numbers) == len(body) and any(cells[-1] for _, cells in body):
+            names = ["", *names]  # R's write.table gives its row numbers no heading
     width = max(position for position, name in enumerate(names, 1) if name)
     for line, cells in body:
         if len(cells) < width or any(cells[len(names) :]):
@@ -71,6 +86,11 @@ def named_columns(table: pd.DataFrame, names: Collection[str], path: Path) -> pd
     return table.iloc[:, [keys.index(column_key(n)) for n in names]].set_axis(list(names), axis=1)
 
 
+def with_index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
+    named_levels = [name for name in table.index.names if name and name not in table.columns]
+    return table.reset_index(named_levels).reset_index(drop=True)
+
+
 def _find_header(rows: Iterable[Row], wanted: set[str]) -> tuple[int, int, list[str]] | None:
     """Of the early rows with a wanted name, the one with most words: (words, line, cells)."""
     candidates = [
@@ -81,21 +101,56 @@ def _find_header(rows: Iterable[Row], wanted: set[str]) -> tuple[int, int, list[
     return max(candidates, key=lambda candidate: candidate[0], default=None)
 
 
-def _text_rows(path: Path, wanted: set[str], encoding: str) -> Iterator[Row]:
+def _first_full_row(rows: list[Row]) -> Row:
+    filled = [sum(map(bool, cells)) for _, cells in rows[:HEADER_WITHIN_ROWS]]
+    return next(row for row, n in zip(rows, filled, strict=False) if n > max(filled) / 2)
+
+
+def _text(path: Path, encoding: str) -> str:
     try:
-        text = path.read_text(encoding)
+        with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+            # In steps, as asking for the limit at once would reserve that much memory.
+            steps = iter(partial(opened.handle.read, READ_BYTES), b"")
+            content = b"".join(islice(steps, LIMITS["bytes of table"] // READ_BYTES + 1))
+    except Exception as error:  # a damaged archive can raise almost anything
+        raise MbenchError(f"Cannot read {path} ({one_line(error)}). Copy it again.") from error
+    within_limit("bytes of table", len(content), f"Unpacked, {path}", "Use netCDF.")
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except (UnicodeError, LookupError) as error:
         raise MbenchError(
             f"Cannot read {path} as {encoding.removesuffix('-sig')} text ({one_line(error)}). Save "
-            "it as UTF-8, or name its encoding, as in --option encoding=cp1252."
+            "it as UTF-8, or name its encoding: --option encoding=utf-16 for Excel's Unicode text "
+            "and Qualtrics' TSV, or --option encoding=cp1252 for most other files from Windows."
         ) from error
 
-    def header_words(separator: str) -> int:
-        header = _find_header(_split(path, text[: 2**23], separator, strict=False), wanted)
-        return header[0] if header else 0
+
+def _text_rows(path: Path, wanted: set[str], encoding: str) -> list[Row]:
+    text = _text(path, encoding)
+
+    def fit(separator: str) -> tuple[int, int]:
+        """The words in the header; failing that, how many rows are equally wide."""
+        rows = list(
+            islice(_split(path, text[: 2**23], separator, strict=False), HEADER_WITHIN_ROWS)
+        )
+        header = _find_header(rows, wanted)
+        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+        return header[0] if header else 0, max(widths.values(), default=0)
 
     within_limit("rows", text.count("\n") - 1, path, "Use netCDF.")
-    return _split(path, text, max(SEPARATORS, key=header_words), strict=True)
+    separator = max(SEPARATORS, key=fit)
+    try:
+        return list(_split(path, text, separator, strict=True))
+    except MbenchError:
+        if separator != "\t":
+            raise
+    # Between tabs, quotation marks are commonly left as they are, as in: "Go," she said.
+    lines = ([_unquoted(cell.strip()) for cell in line.split("\t")] for line in text.split("\n"))
+    return [(number, cells) for number, cells in enumerate(lines, 1) if any(cells)]
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"').strip() if QUOTED.fullmatch(cell) else cell
 
 
 def _split(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[Row]:
@@ -126,7 +181,38 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     return separator == "\t" or any(not any(column) for column in zip(*words, strict=True))
 
 
-def _sheet_rows(path: Path, wanted: set[str], first_rows: int | None) -> list[Row]:
+def _records(path: Path, encoding: str) -> pd.DataFrame:
+    """Parquet, JSON lines, or a JSON list of rows."""
+    try:
+        if suffix_of(path) == ".parquet":
+            from pyarrow.parquet import read_metadata
+
+            size = read_metadata(path)
+            within_limit("cells of table", size.num_rows * size.num_columns, path, "Use netCDF.")
+            table = with_index_as_columns(pd.read_parquet(path))
+        else:
+            text = _text(path, encoding).strip()
+            as_written = {"dtype": False, "convert_dates": False, "precise_float": True}
+            table = pd.read_json(io.StringIO(text), lines=text[:1] != "[", **as_written)
+    except MbenchError:
+        raise
+    except Exception as error:
+        raise MbenchError(f"Cannot read {path} ({one_line(error)}). Save it again.") from error
+    if table.empty:
+        raise MbenchError(f"{path} is empty.")
+    columns = {str(name): _as_cells(column) for name, column in table.items()}
+    return pd.DataFrame(columns).set_axis(range(1, len(table) + 1))
+
+
+def _as_cells(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "f" and (column % 1 > 0).any():
+        return column
+    cells = column.astype(object).where(column.notna(), "")
+    whole = column.dtype.kind == "f"  # a gap makes pandas hold whole numbers as floats
+    return cells.map(lambda cell: str(cell).removesuffix(".0" if whole else "").strip())
+
+
+def _sheet_rows(path: Path, wanted: set[str]) -> list[Row]:
     """The rows of the one sheet that holds such a table."""
     import openpyxl
 
@@ -136,7 +222,7 @@ def _sheet_rows(path: Path, wanted: set[str], first_rows: int | None) -> list[Ro
         within_limit("bytes of table", unpacked, f"Unpacked, {path}", "Use netCDF.")
         with path.open("rb") as file:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            sheets = {s.title: list(islice(_filled_rows(s, path), first_rows)) for s in book}
+            sheets = {s.title: list(_filled_rows(s, path)) for s in book}
     except MbenchError:
         raise
     except Exception as error:  # a damaged workbook can raise almost anything

@@ -1,8 +1,10 @@
 """Trained models: the record that each folder holds, and the store of such folders."""
 
+import json
 import logging
 import os
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -10,6 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from mbench.core.contracts import Pooling
+from mbench.core.digests import file_digest
 from mbench.core.errors import MbenchError, one_line
 from mbench.core.events import Validation
 from mbench.core.files import atomic_file, file_name
@@ -169,6 +172,43 @@ def add_model(finished: Path, names: list[str]) -> TrainedModel:
                 os.fsync(file.fileno())
         finished.rename(_folder(name))
     return TrainedModel(_folder(name), _read(_folder(name) / RECORD_FILE, Record))
+
+
+def weight_digests(folder: Path) -> dict[str, str]:
+    return {path.name: file_digest(path) for path in sorted(folder.glob("*.safetensors"))}
+
+
+def damaged_files(folder: Path) -> list[Path]:
+    """Those of a trained folder and its twin that are not as they were written."""
+    from safetensors import SafetensorError, safe_open
+
+    def is_whole(path: Path, digest: str | None) -> bool:
+        try:
+            if digest:
+                return file_digest(path) == digest
+            if path.suffix == ".json":
+                json.loads(path.read_bytes())
+            else:  # with no digest on record, only a wrong length shows
+                safe_open(path, "numpy")
+        except (OSError, ValueError, SafetensorError):
+            return False
+        return True
+
+    damaged = []
+    for own in (path.parent for path in sorted(folder.rglob(RECORD_FILE))):
+        digests = _read(own / RECORD_FILE, Record).provenance.get("weights", {})
+        there = [path.name for path in own.iterdir() if path.suffix in {".safetensors", ".json"}]
+        names = sorted({*digests, *there, HEADS_FILE, SEEN_FILE, "config.json"})
+        damaged += [own / name for name in names if not is_whole(own / name, digests.get(name))]
+    return damaged
+
+
+def set_aside(path: Path, why: str) -> None:
+    """Move something damaged out of the way. Nothing is deleted."""
+    place = home_dir() / "damaged" / f"{time.time_ns()}-{path.name}"
+    place.parent.mkdir(parents=True, exist_ok=True)
+    path.rename(place)
+    log.warning("%s, so it is trained again. What there was is now in %s.", why, place)
 
 
 def _folder(name: str) -> Path:

@@ -4,22 +4,26 @@ Neighbours in time share noise. If most subjects have the same neighbours, that 
 averaging, and any feature that drifts with the texts predicts it.
 """
 
+from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from mbench.core.errors import MbenchError
 from mbench.core.estimates import FEWEST_UNITS
+from mbench.core.folds import linked, same_texts
 from mbench.core.protocols import STANDARD
+from mbench.core.texts import word_count
 
 # High-passed noise is alike up to some 15 s apart, and opposed up to 40 s. A short experiment
 # takes the widest gap that it can afford.
 GAPS_IN_SECONDS = (40, 20, 10)
 MOST_LOST_TO_GAPS = 0.45
 FILLER_RATIO = 3  # of its showings in a run to those of the usual text
+MAX_SECONDS_A_WORD = 1.2  # from one to the next, in speech or reading
 N_FOLDS = STANDARD.n_folds
 
 
@@ -71,77 +75,87 @@ def fillers(trials: pd.DataFrame) -> list[str]:
     return list(showings.index[showings >= FILLER_RATIO * showings.median()])
 
 
-def assign_groups(trials: pd.DataFrame, how: str) -> tuple[pd.Series, str]:
-    """Each trial's group, missing if it falls in a gap; and a sentence that says what was done.
+def are_running_words(trials: pd.DataFrame) -> bool:
+    """Whether the trials are the words of a story: they follow quickly, or common ones recur."""
+    texts = trials["stimulus"].drop_duplicates()
+    is_word = [word_count(text) == 1 or (len(text) <= 4 and " " not in text) for text in texts]
+    quick = trials.groupby("run")["onset"].diff().median() <= MAX_SECONDS_A_WORD
+    return bool(np.mean(is_word) > 0.8 and (quick or len(fillers(trials)) > 3))
+
+
+def assign_groups(trials: pd.DataFrame, how: str) -> tuple[pd.DataFrame, str]:
+    """Each trial's `group`, and its `fold` if those are contiguous; and a sentence on them.
 
     `trials` has subject, run, onset, duration, stimulus and perhaps passage, in time order by run.
+    Trials that fall in a gap between folds are left out.
     """
     wholes = trials.get("passage", trials["stimulus"]).fillna(trials["stimulus"])
     if not (has_passages := trials["stimulus"].groupby(wholes).nunique().max() > 1):
         wholes = trials["stimulus"]
-    order, runs, whose = Order(trials), _linked(wholes, trials["run"]), ""
+    runs = pd.Series(linked(trials["run"], wholes) + 1, trials.index).astype(str)
+    order, whose = Order(trials), ""
+    is_shared = order.is_shared()
     if how == "auto" and not has_passages:
-        how = "run" if runs.nunique() >= N_FOLDS else "blocks" if order.is_shared() else how
+        how = "run" if runs.nunique() >= N_FOLDS else "blocks" if is_shared else how
         if how == "auto" and order.has_fixed_lists():
             raise MbenchError(
                 "The subjects have a few fixed orders, and no folds keep neighbours together in "
                 "all of them. If every order is a random one, add --group text. If not, import "
                 "each order apart with --subjects, or name a --passage."
             )
-    if how == "blocks" and not order.is_shared():
-        order, whose = (
-            Order(trials, first := trials["subject"].iloc[0]),
-            f" in {first}'s order, which protect no other",
-        )
-    places = pd.Series(order.places(), trials.index).groupby(wholes).transform("min")
+    if how == "blocks" and not is_shared:
+        order = Order(trials, first := trials["subject"].iloc[0])
+        whose = f" in {first}'s order, which protect no other"
+    joined = linked(wholes, same_texts(trials["stimulus"]))
+    places = pd.Series(order.places(), trials.index).groupby(joined).transform("min")
 
     if how == "run":
-        groups, said = runs, "runs, as each text always lies in the same one"
+        found, said = runs.to_frame("group"), "runs, as each text always lies in the same one"
     elif how == "blocks":
-        groups, gaps = _blocks(order, places)
+        found, gaps = _blocks(order, places)
         said = f"contiguous blocks{whose}; {gaps}"
     elif how == "text":
-        groups, said = trials["stimulus"], "single texts"
-    elif has_passages:
-        groups = _in_contiguous_folds(wholes, places) if order.is_shared() else wholes
-        said = "passages"
+        found, said = trials["stimulus"].to_frame("group"), "single texts"
+    elif has_passages and is_shared:
+        found = wholes.to_frame("group").assign(fold=stretches(places))
+        said = "passages, in contiguous folds"
     else:
-        groups, said = wholes, "single texts, as the subjects do not share an order"
-    if (n_groups := groups.nunique()) < (needed := FEWEST_UNITS if how == "blocks" else N_FOLDS):
+        found = wholes.to_frame("group")
+        said = "passages" if has_passages else "single texts, as the subjects do not share an order"
+    n_groups, needed = found["group"].nunique(), FEWEST_UNITS if how == "blocks" else N_FOLDS
+    if n_groups < needed:
         raise MbenchError(
             f"The data make {n_groups} group(s) ({said}), and the folds need {needed}. Import more "
             "runs, or choose another --group; --passage none ignores a column of passages."
         )
     hint = f" An interval needs {FEWEST_UNITS}, which --group blocks gives."
-    return groups, f"{n_groups:,} groups: {said}." + hint * (n_groups < FEWEST_UNITS)
+    return found, f"{n_groups:,} groups: {said}." + (hint if n_groups < FEWEST_UNITS else "")
 
 
-def _linked(wholes: pd.Series, runs: pd.Series) -> pd.Series:
-    """A number for each set of runs that have texts in common."""
-    whole, run = pd.factorize(wholes)[0], pd.factorize(runs)[0]
-    size = whole.max() + run.max() + 2
-    links = sparse.csr_array((np.ones(len(run)), (run, run.max() + 1 + whole)), (size, size))
-    _, sets = connected_components(links, directed=False)
-    return pd.Series(sets[run] + 1, runs.index).astype(str)
-
-
-def _blocks(order: Order, places: pd.Series) -> tuple[pd.Series, str]:
-    """One stretch of the experiment for each fold, as two groups so that there is an interval."""
-    folds = places * N_FOLDS // (order.texts.max() + 1)
-    of_text = folds.groupby(order.texts).min().to_numpy()
-    for gap in GAPS_IN_SECONDS:
+def in_gaps(
+    order: Order, folds: np.ndarray, gaps: Sequence[float] = GAPS_IN_SECONDS
+) -> tuple[np.ndarray, float]:
+    """Which trials lie close to an earlier fold, by the first of `gaps` that can be afforded."""
+    of_text = pd.Series(folds).groupby(order.texts).min().to_numpy()
+    for gap in gaps:
         pairs = order.neighbours(gap).tocoo()
         lost = np.unique(pairs.row[of_text[pairs.row] > of_text[pairs.col]])
         if len(lost) <= MOST_LOST_TO_GAPS * len(of_text):
             break
-    kept = places.mask(np.isin(order.texts, lost))
-    later_half = kept.groupby(folds).rank("dense", pct=True) > 0.5
-    groups = (1 + folds + N_FOLDS * later_half).astype(str).mask(kept.isna())
-    return groups, f"{len(lost):,} texts in the {gap} s gaps are left out"
+    return np.isin(order.texts, lost), gap
 
 
-def _in_contiguous_folds(passages: pd.Series, places: pd.Series) -> pd.Series:
-    """Numbered so that dealing them in turn gives each fold one stretch of the experiment."""
-    in_order = places.groupby(passages).min().sort_values(kind="stable").index
-    ranks = np.argsort(np.arange(len(in_order)) % N_FOLDS, kind="stable")
-    return passages.map({n: f"{rank:06d} {n}" for n, rank in zip(in_order, ranks, strict=True)})
+def _blocks(order: Order, places: pd.Series) -> tuple[pd.DataFrame, str]:
+    """One stretch of the experiment for each fold, as two groups so that there is an interval."""
+    folds = places * N_FOLDS // (order.texts.max() + 1)
+    lost, gap = in_gaps(order, folds.to_numpy())
+    later_half = places[~lost].groupby(folds).rank("dense", pct=True) > 0.5
+    found = pd.DataFrame({"group": 1 + 2 * folds[~lost] + later_half, "fold": folds[~lost]})
+    return found, f"{len(set(order.texts[lost])):,} texts in the {gap} s gaps are left out"
+
+
+def stretches(places: pd.Series) -> pd.Series:
+    """A fold for each place, so that each fold has a stretch of equally many."""
+    in_order = np.unique(places)
+    folds = np.sort(np.arange(len(in_order)) % N_FOLDS)
+    return places.map(dict(zip(in_order, folds, strict=True)))

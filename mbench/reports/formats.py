@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from mbench.core.errors import printable
 from mbench.core.files import atomic_file
 
 Rows = Sequence[Mapping[str, Any]]
@@ -33,18 +34,22 @@ def page(template: str, **values: Any) -> str:
     return environment.get_template(template).render(shown=shown, **values)
 
 
+def is_page(content: bytes, title: str) -> bool:
+    return content.startswith(b"<!doctype html>") and f"<title>{title}</title>".encode() in content
+
+
 def shown(value: object) -> str:
     """A cell as people read it. What is missing stays empty."""
     if _is_missing(value):
         return ""
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
+    return f"{value:.3f}" if isinstance(value, float) else printable(str(value))
 
 
 def to_csv(rows: Rows) -> str:
     def cell(value: object) -> object:
-        if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
-            return f"'{value}"
-        return "" if _is_missing(value) else value
+        if not isinstance(value, str):
+            return "" if _is_missing(value) else value
+        return printable(f"'{value}" if value.lstrip(" ").startswith(FORMULA_STARTS) else value)
 
     text = io.StringIO()
     csv.writer(text).writerows([map(cell, line) for line in _lines(rows)])

@@ -2,22 +2,28 @@
 
 import math
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
 from mbench.core.digests import digest
-from mbench.core.errors import MbenchError
+from mbench.core.errors import MbenchError, printable
+from mbench.core.files import refuse_to_overwrite
 from mbench.core.score import Score
+from mbench.registry import default_registry
 from mbench.reports import formats
-from mbench.reports.public import is_rankable, newest, public_results, terms_of, variant_of
+from mbench.reports.public import is_rankable, public_results, terms_of, variant_of
 from mbench.reports.ranking import rank_ranges
 
 PathLike = str | os.PathLike[str]
+CSV_HEADER = re.compile(rb"ranking,rank,best_rank,worst_rank,tied,model,.*,reading(,origin)?\r\n")
+ROUNDING = 1e-4
 
 
 class Place(BaseModel):
@@ -58,8 +64,10 @@ class Leaderboard(BaseModel):
                     if row["tied"]
                     else ""
                 )
-                lines.append(f"  {row['rank'] or '-':>3}  {score}  {row['model']}{tie}")
-        return "\n".join(lines).strip() or "No results are stored yet. Run `mbench score` first."
+                origin = f"  [from {row['origin']}]" if row["origin"] else ""
+                lines.append(f"  {row['rank'] or '-':>3}  {score}  {row['model']}{origin}{tie}")
+        text = printable("\n".join(lines).strip())
+        return text or "No results are stored yet. Run `mbench score` first."
 
 
 def leaderboard(
@@ -73,8 +81,17 @@ def leaderboard(
     files = [Path(path).resolve() for path in (output, html, csv) if path]
     if len(set(files)) < len(files):
         raise MbenchError("Each export needs a file of its own.")
-    found = [*public_results(), *(result for path in merge for result in _read_export(Path(path)))]
-    results = sorted(newest(found, _identity), key=lambda r: (r.simulated, r.benchmark, r.model))
+    for path, is_own in (
+        (output, _parsed),
+        (html, lambda content: formats.is_page(content, "mbench leaderboard")),
+        (csv, CSV_HEADER.match),
+    ):
+        if path:
+            refuse_to_overwrite(Path(path), is_own)
+    distinct: dict[str, Score] = {}
+    for result in chain(public_results(), *(_read_export(Path(path)) for path in merge)):
+        distinct.setdefault(_identity(result), result)
+    results = sorted(distinct.values(), key=lambda r: (r.simulated, r.benchmark, r.model))
     boards: dict[str, list[int]] = defaultdict(list)
     for index, result in enumerate(results):
         boards[digest(terms_of(result))].append(index)
@@ -98,20 +115,38 @@ def leaderboard(
 
 
 def _identity(result: Score) -> str:
-    """Two people's models of one name are one entry only if they are the same model."""
-    return digest(result.model, _fingerprint(result), variant_of(result), terms_of(result))
+    """A merged result is an entry of its own, unless it only repeats one that is there."""
+    figures = result.score, result.ci
+    return digest(result.model, _fingerprint(result), variant_of(result), terms_of(result), figures)
 
 
 def _fingerprint(result: Score) -> str:
     return str(result.provenance["model"]["fingerprint"] or "")
 
 
-def _read_export(path: Path) -> list[Score]:
+def _parsed(content: bytes) -> Leaderboard | None:
     with suppress(ValidationError):
-        results = Leaderboard.model_validate_json(path.read_bytes()).results
-        if all(map(is_rankable, results)):
-            return results
-    raise MbenchError(f"{path} is not a leaderboard of format 1. Export it again.")
+        return Leaderboard.model_validate_json(content)
+    return None
+
+
+def _read_export(path: Path) -> list[Score]:
+    """Its results, each with the name of the file that it first came from."""
+    board = _parsed(path.read_bytes())
+    if not (board and all(map(is_rankable, board.results))):
+        raise MbenchError(f"{path} is not a leaderboard of format 1. Export it again.")
+    registry = default_registry()
+    bounds = {entry.name: entry.create().bounds for entry in registry.entries("metric")}
+    for result in board.results:
+        low, high = bounds.get(result.metric, (-math.inf, math.inf))
+        for figure in filter(None, [result.score, *result.layers.values(), *(result.ci or ())]):
+            if not low - ROUNDING <= figure <= high + ROUNDING:
+                raise MbenchError(
+                    f"{path} gives {result.model} {figure:g} on {result.benchmark}, but "
+                    f"{result.metric} runs from {low:g} to {high:g}. Export it again."
+                )
+        result.provenance.setdefault("merged_from", path.name)
+    return board.results
 
 
 def _ranking(results: Sequence[Score], own: list[int]) -> Ranking:
@@ -145,10 +180,9 @@ def _labels(results: Sequence[Score], own: list[int]) -> dict[int, str]:
 
     def label(result: Score) -> str:
         mark = _fingerprint(result)[:6] if len(namesakes[result.model]) > 1 else ""
-        remarks = ", ".join(
-            filter(None, [mark, variant_of(result), "contaminated" if result.contaminated else ""])
-        )
-        return f"{result.model} ({remarks})" if remarks else result.model
+        remarks = [mark, variant_of(result), "contaminated" if result.contaminated else ""]
+        listed = ", ".join(filter(None, remarks))
+        return f"{result.model} ({listed})" if listed else result.model
 
     return {index: label(results[index]) for index in own}
 
@@ -180,5 +214,6 @@ def _row(place: Place, result: Score) -> dict[str, Any]:
         "ceiling": result.ceiling,
         "controls": ", ".join(f"{k} {v:.3f}" for k, v in result.controls.items() if v is not None),
         "reading": result.interpretation,
+        "origin": str(result.provenance.get("merged_from", "")),
         "layers": list(result.layers.values()),
     }

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from nilearn import plotting
 
 from mbench.core.errors import MbenchError
-from mbench.core.files import atomic_file
+from mbench.core.files import atomic_file, refuse_to_overwrite
 from mbench.core.netcdf import load_assembly
 from mbench.neuro.atlas import difumo
 from mbench.neuro.region_names import term_or_map
@@ -67,8 +67,8 @@ def roi(
     stem += "-region" if threshold is None else f"-above-{threshold:g}"
     mask, picture = (Path(output) / f"{stem}.{suffix}" for suffix in ("nii.gz", "png"))
     content = gzip.compress(found.mask.to_bytes(), mtime=0)
-    if mask.exists() and mask.read_bytes() != content:
-        raise MbenchError(f"{mask} exists, and holds something else. Choose another --output.")
+    refuse_to_overwrite(mask, content.__eq__)
+    refuse_to_overwrite(picture, lambda held: mask.exists() and b"Matplotlib" in held)
     with atomic_file(mask) as file:
         file.write(content)
     with matplotlib.rc_context({"text.parse_math": False}), atomic_file(picture) as file:

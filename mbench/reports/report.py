@@ -1,13 +1,17 @@
 """The study's tables and figures, as one page and as files."""
 
 import base64
+import io
+import re
 import shlex
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 
 import matplotlib
 
-from mbench.core.files import atomic_file
+from mbench.core.digests import file_digest
+from mbench.core.files import atomic_file, refuse_to_overwrite
 from mbench.core.progress import progress
 from mbench.reports import brain_items, formats
 from mbench.reports.accuracy_items import accuracy_items
@@ -15,6 +19,7 @@ from mbench.reports.cortex_items import cortex_items
 from mbench.reports.items import EXAMPLE, Gap, Item, runs_of
 from mbench.reports.public import public_results
 
+INDEX = "index.html"
 MAKERS = (
     accuracy_items,
     brain_items.brain_score_table,
@@ -35,30 +40,52 @@ STYLE = {
 
 
 def write_report(folder: Path) -> list[Gap]:
-    """Write index.html and each item's files; return what lacks results."""
-    runs, items, gaps = runs_of(public_results()), [], []
+    """Write index.html and each item's files in place of an earlier report; return the gaps."""
+    earlier = _earlier_files(folder)
+    runs, items, gaps, files = runs_of(public_results()), [], [], dict[str, bytes]()
     with matplotlib.rc_context(STYLE), progress("Drawing") as update:  # type: ignore[arg-type]
         for made in chain.from_iterable(make(runs) for make in MAKERS):
             if isinstance(made, Gap):
                 gaps.append(made)
             else:
                 update(description=f"Drawing {made.stem}")
-                items.append((made, _write_files(made, folder)))
+                files |= _files_of(made)
+                items.append((made, base64.b64encode(files.get(f"{made.stem}.png", b"")).decode()))
     own = shlex.quote(runs["model"].mode()[0]) if len(runs) else "bert-base-cased"
     gaps = [Gap(gap.title, gap.way_out.replace(EXAMPLE, own)) for gap in gaps]
-    formats.write_text(folder / "index.html", formats.page("report.html", items=items, gaps=gaps))
+
+    for name in files.keys() - earlier:
+        refuse_to_overwrite(folder / name, files[name].__eq__)
+    for name in earlier:
+        (folder / name).unlink()
+    digests = {name: sha256(content).hexdigest() for name, content in files.items()}
+    page = formats.page("report.html", items=items, gaps=gaps, digests=digests)
+    for name, content in {INDEX: page.encode(), **files}.items():
+        with atomic_file(folder / name) as file:
+            file.write(content)
     return gaps
 
 
-def _write_files(item: Item, folder: Path) -> str | None:
-    """Return the figure as base64 PNG, for the page."""
-    formats.write_text(folder / f"{item.stem}.csv", formats.to_csv(item.rows))
+def _earlier_files(folder: Path) -> set[str]:
+    """The files that an earlier report's page lists, unless they have been edited since."""
+    refuse_to_overwrite(folder / INDEX, lambda content: formats.is_page(content, "mbench report"))
+    page = (folder / INDEX).read_text("utf-8", "replace") if (folder / INDEX).exists() else ""
+    there = {path.name: path for path in folder.glob("*") if path.is_file()}
+    if listed := dict(re.findall(r'<meta name="file" content="(\S+) (\w+)">', page)):
+        return {n for n in listed if n in there and file_digest(there[n]) == listed[n]}
+    # A page without digests has only the stems. A PDF beside no picture is the user's.
+    stems = re.findall(r"Files: <code>(\S+)\.\*</code>", page)
+    names = {f"{stem}.{suffix}" for stem in stems for suffix in ("csv", "tex", "png")}
+    return (names | {f"{stem}.pdf" for stem in stems if f"{stem}.png" in there}) & set(there)
+
+
+def _files_of(item: Item) -> dict[str, bytes]:
+    files = {"csv": formats.to_csv(item.rows).encode()}
     if item.shows_table:
-        formats.write_text(folder / f"{item.stem}.tex", formats.to_latex(item.rows))
-    if item.figure is None:
-        return None
-    for kind in ("png", "pdf"):
-        with atomic_file(folder / f"{item.stem}.{kind}") as file:
-            item.figure.savefig(file, format=kind)
-    item.figure.clear()
-    return base64.b64encode((folder / f"{item.stem}.png").read_bytes()).decode()
+        files["tex"] = formats.to_latex(item.rows).encode()
+    if item.figure is not None:
+        for kind in ("png", "pdf"):
+            item.figure.savefig(content := io.BytesIO(), format=kind)
+            files[kind] = content.getvalue()
+        item.figure.clear()
+    return {f"{item.stem}.{suffix}": content for suffix, content in files.items()}

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import ZipFile
 
 import torch
 
@@ -57,6 +58,15 @@ class Checkpoints:
             _write(vars(progress), file)
         self._saved_at = time.monotonic()
         self._cost = self._saved_at - start
+
+
+def is_damaged(path: Path) -> bool:
+    """torch writes a checksum for each part of its archive, but never reads them."""
+    try:
+        with ZipFile(path) as archive:
+            return archive.testzip() is not None or not archive.namelist()
+    except Exception:  # a damaged archive can raise almost anything
+        return True
 
 
 def _write(state: dict[str, Any], file: BinaryIO) -> None:

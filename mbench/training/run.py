@@ -16,7 +16,15 @@ from mbench.core.digests import library_versions
 from mbench.core.errors import MbenchError
 from mbench.core.events import End, Listener, Start
 from mbench.core.files import WriteError
-from mbench.core.trained import HEADS_FILE, SEEN_FILE, Head, Record, find_model, write_record
+from mbench.core.trained import (
+    HEADS_FILE,
+    SEEN_FILE,
+    Head,
+    Record,
+    find_model,
+    weight_digests,
+    write_record,
+)
 from mbench.training import defaults
 from mbench.training.checkpoints import Checkpoints, Progress
 from mbench.training.curve import save_curve
@@ -153,6 +161,7 @@ class Run:
         (folder / HEADS_FILE).write_bytes(safetensors.numpy.save(tensors))
         (folder / SEEN_FILE).write_text(self._seen.model_dump_json(), "utf-8")
         save_curve(progress.curve, folder, record)
+        record.provenance["weights"] = weight_digests(folder)
         write_record(folder, record)
 
 

@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.events import Listener
-from mbench.core.trained import SWAPPED_FOLDER, TrainedModel, add_model
+from mbench.core.trained import SWAPPED_FOLDER, TrainedModel, add_model, damaged_files, set_aside
+from mbench.training.checkpoints import is_damaged
 from mbench.training.loop import DivergedError, repeatable
 from mbench.training.plan import TrainingPlan
 from mbench.training.run import Run
@@ -93,12 +94,23 @@ def _locked(plan: TrainingPlan, team: Team) -> Iterator[None]:
                 raise MbenchError(f"Another process is training {plan.plain_name}.") from None
             log.warning("Another process is training %s; waiting for it.", plan.plain_name)
             lock.acquire()
-        _remove_partial_files(plan.work_folder)
     try:
+        if team.leads:
+            _remove_partial_files(plan.work_folder)
+            _set_aside_damaged(plan)
         team.wait()
         yield
     finally:
         lock.release()
+
+
+def _set_aside_damaged(plan: TrainingPlan) -> None:
+    stored = plan.stored()
+    for folder in (stored and stored.folder, plan.work_folder / "model"):
+        if folder and (damaged := damaged_files(folder)):
+            set_aside(folder, f"The model's {damaged[0].name} is damaged")
+    for checkpoint in filter(is_damaged, list(plan.work_folder.glob("checkpoint-*.pt"))):
+        set_aside(checkpoint, "The run's checkpoint is damaged")
 
 
 def _remove_partial_files(work: Path) -> None:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from mbench.core.assemblies import normalise, target_weights
+from mbench.core import folds
+from mbench.core.assemblies import target_weights
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.events import Validation
-from mbench.core.problems import average_subjects, join_groups_sharing_texts
+from mbench.core.problems import average_subjects, remove_offsets
 from mbench.core.protocols import STANDARD, Split, deal_folds
 from mbench.core.seen import Seen
 
@@ -46,15 +47,13 @@ class Task:
 
 def make_task(benchmark: Benchmark, dataset: Dataset, half: int) -> Task:
     """From the training split, or else from one half of the folds; the rest is kept for scoring."""
+    dataset = folds.checked(dataset)
     cross_validated = dataset.train is None
-    trials = normalise(dataset.target if dataset.train is None else dataset.train)
-    trials, _ = join_groups_sharing_texts(trials)
-    rows = average_subjects(trials)
-    if cross_validated:
-        folds = deal_folds(rows["group"].values, STANDARD.n_folds)
-        middle = STANDARD.n_folds // 2
-        own = folds[middle:] if half else folds[:middle]
-        rows = rows.isel(presentation=np.sort(np.concatenate([fold.test for fold in own])))
+    trials, _ = folds.join_groups_sharing_texts(
+        dataset.target if dataset.train is None else dataset.train
+    )
+    own = _half_of(trials, half) if cross_validated else trials
+    rows = average_subjects(remove_offsets(own, dataset.offsets)[0])
 
     texts, groups = rows["stimulus"].values.tolist(), rows["group"].values.tolist()
     if (n_groups := len(set(groups))) < FEWEST_GROUPS:
@@ -75,6 +74,13 @@ def make_task(benchmark: Benchmark, dataset: Dataset, half: int) -> Task:
     return Task(
         benchmark.task, texts, one_hot, np.ones_like(one_hot), split, seen, classes.tolist()
     )
+
+
+def _half_of(trials: xr.DataArray, half: int) -> xr.DataArray:
+    splits = folds.splits_of(folds.with_folds(trials, STANDARD.n_folds))
+    middle = max(1, len(splits) // 2)
+    first = np.isin(range(len(trials)), np.concatenate([split.test for split in splits[:middle]]))
+    return trials.isel(presentation=~first if half else first)
 
 
 def _regression(head: str, rows: xr.DataArray, split: Split, seen: Seen) -> Task:

@@ -50,15 +50,17 @@ def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
         score=own.score,
         layers=own.layers,
         scored_layers=own.scored,
+        targets=own.by_target(),
+        meaning=job.metric.meaning,
         r2=own.r2,
-        n_stimuli=len(set().union(*(problem.tested_ids for problem in problems))),
+        n_stimuli=len(set().union(*(problem.tested("stimulus_id") for problem in problems))),
         n_targets=own.details.sizes.get("neuroid", problems[0].target.sizes.get("neuroid")),
         n_subjects=len(set().union(*(view.subjects for view in views))) or None,
         simulated=any(view.simulated for view in views),
         contaminated=any(view.contaminated for view in views),
         notes=list(dict.fromkeys(notes + own.notes)),
         provenance=provenance(job, source.attrs, views, own.estimate),
-        **evidence(own, controls, _ceiling(job, views), job.metric),
+        **evidence(own, controls, _ceiling(job, views), job),
     )
     details = own.details.merge(own.estimate.variables()) if own.estimate else own.details
     details.attrs = {"simulated": int(result.simulated), "data": json.dumps(job.data_digests)}
@@ -90,9 +92,10 @@ def _solve(job: Job, problem: Problem, sources: Mapping[str, xr.DataArray]) -> B
     )
     if (chance := job.metric.chance(*setting)) is not None:
         outcomes[CHANCE] = chance
-    asked = job.extraction.layers is not None
+    asked, n_groups = job.extraction.layers is not None, len(problem.tested("group"))
     return {
-        name: Findings.of(o, job.protocol, layers_asked_for=asked) for name, o in outcomes.items()
+        name: Findings.of(outcome, job.protocol, layers_asked_for=asked, n_tested_groups=n_groups)
+        for name, outcome in outcomes.items()
     }
 
 
@@ -107,7 +110,9 @@ def _ceiling(job: Job, views: list[View]) -> float | None:
     ):
         return None
     ceilings = [
-        noise_ceiling(problem.trials, problem.target["neuroid_id"].values)
+        noise_ceiling(
+            problem.trials, problem.target["neuroid_id"].values, problem.tested("stimulus_id")
+        )
         for problem in (view.problems[0] for view in views)
         if problem.trials is not None
     ]

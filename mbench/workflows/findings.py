@@ -13,6 +13,7 @@ from mbench.core.estimates import FEWEST_UNITS, Estimate
 from mbench.core.protocols import Protocol
 from mbench.core.summary import by_layer, checked, headline_layers, stack
 
+MAX_TARGETS_LISTED = 12
 NOT_BY_FOLD = ("influence", "interaction", "partition", "held_out", "training_error")
 
 
@@ -32,8 +33,19 @@ class Findings:
     def score(self) -> float:
         return fmean(self.layers[layer] for layer in self.scored)
 
+    @property
+    def predicts_nothing(self) -> bool:
+        return not self.details["score"].fillna(0).any()
+
     @classmethod
-    def of(cls, outcome: xr.Dataset, protocol: Protocol, *, layers_asked_for: bool) -> "Findings":
+    def of(
+        cls,
+        outcome: xr.Dataset,
+        protocol: Protocol,
+        *,
+        layers_asked_for: bool,
+        n_tested_groups: int = FEWEST_UNITS,
+    ) -> "Findings":
         outcome = checked(outcome)
         layers = by_layer(outcome["score"], protocol)
         scored = headline_layers(list(layers), asked_for=layers_asked_for)
@@ -44,7 +56,7 @@ class Findings:
             None,
             None,
         )
-        enough = own.sizes.get("unit", FEWEST_UNITS) >= FEWEST_UNITS
+        enough = "unit" not in own.dims or min(own.sizes["unit"], n_tested_groups) >= FEWEST_UNITS
         notes = list(outcome.attrs.get("notes", []))
         if not enough:
             notes.append(
@@ -104,6 +116,20 @@ class Findings:
         if self.picked_score is None:
             return None
         return {"layer": Counter(self.picks).most_common(1)[0][0], "score": self.picked_score}
+
+    def feature_correlation(self, protocol: Protocol) -> float | None:
+        if "feature_correlation" not in self.details:
+            return None
+        own = self.details["feature_correlation"].sel(layer=self.scored)
+        return fmean(by_layer(own.mean(set(own.dims) - {"layer", "neuroid"}), protocol).values())
+
+    def by_target(self) -> dict[str, float]:
+        """Each target's score, if they are few."""
+        scores = self.details["score"].sel(layer=self.scored)
+        if "neuroid_id" not in scores.coords or scores["neuroid_id"].size > MAX_TARGETS_LISTED:
+            return {}
+        means = scores.mean(set(scores.dims) - {"neuroid"}).values.ravel().tolist()
+        return dict(zip(map(str, scores["neuroid_id"].values.ravel()), means, strict=True))
 
     def variance_partition(self) -> dict[str, float] | None:
         if not (r2 := self.partition):

@@ -20,13 +20,14 @@ from mbench.neuro.bids.events import Events
 from mbench.neuro.bids.runs import Run, find_runs
 from mbench.neuro.bids.series import Cleaning, atlas_for, for_each_run
 from mbench.neuro.bids.settings import Settings
-from mbench.neuro.grouping import assign_groups, fillers
+from mbench.neuro.grouping import are_running_words, assign_groups, fillers
 from mbench.neuro.masks import packed
 from mbench.neuro.sampling import glm_weights, interpolating_weights
 from mbench.workflows.rebuild import rebuild_koster_hale
 
 PathLike = str | os.PathLike[str]
 SPANS = {"avg": (0, 1), "last": (1, 1), "middle": (0.5, 0.5)}  # as shares of a trial's duration
+FORMAT = 2
 ID_CHARACTERS = 16
 RECORDED = {"sampling", "lag", "smoothing", "high_pass", "confounds", "group", "trial_types"}
 
@@ -78,6 +79,7 @@ def import_bids(
     notes = [f"Atlas: {atlas}. Sampling: {settings.sampling}.", group_note, *notes, *lost]
     rows = trials.drop(columns=["trial", "passage"], errors="ignore")
     assembly = make_responses(values.to_numpy(), rows, atlas.regions).assign_attrs(
+        mbench_format=FORMAT,
         mbench_notes="\n".join(notes),
         mbench_import=settings.model_dump_json(include=RECORDED),
         simulated=int(settings.simulated),
@@ -113,6 +115,12 @@ def _trials(
         raise MbenchError(" ".join(["No trial is left to import.", *notes]))
     within_limit("stimuli", trials["stimulus"].nunique(), "The import")
     within_limit("characters in a text", trials["stimulus"].str.len().max(), "The import")
+    if are_running_words(trials):
+        raise MbenchError(
+            "The events are the single words of a running text. mbench scores each text alone, and "
+            "cannot yet score words in time. Give each sentence an event, from its first word's "
+            "onset to its last word's end."
+        )
     if settings.group != "text" and (recurring := fillers(trials)):
         notes.append(f"Left out, as they recur within runs: {listing(map(repr, recurring))}.")
         trials = trials[~trials["stimulus"].isin(recurring)]
@@ -120,7 +128,7 @@ def _trials(
     # An id means one text in every import. The same text in two passages is two stimuli.
     parts = trials.filter(["stimulus", "passage"]).itertuples(index=False)
     ids = [digest(*own)[:ID_CHARACTERS] for own in parts]
-    return trials.assign(group=groups, stimulus_id=ids)[groups.notna()], note
+    return trials.assign(stimulus_id=ids).join(groups, how="inner"), note
 
 
 def _weights(run: Run, events: pd.DataFrame, cleaning: Cleaning, settings: Settings) -> np.ndarray:

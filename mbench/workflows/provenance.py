@@ -38,12 +38,14 @@ def provenance(
         },
         "data": job.data_digests and by_folder(job.data_digests),
         "stimuli": digest(
-            sorted({tuple(sorted(p.tested_ids)) for view in views for p in view.problems})
+            sorted(
+                {tuple(sorted(p.tested("stimulus_id"))) for view in views for p in view.problems}
+            )
         ),
         "responses": _responses_digest(views),
         "held_out": any(view.held_out for view in views),
         "options": _shown(job.model.options, job.benchmark.options, job.metric.options),
-        "scoring_options": _shown(job.benchmark.options, job.metric.options),
+        "scoring_options": _shown(job.benchmark.options, job.metric.options) | _inferred(views),
         "chosen": _chosen(job),
         "pooling": job.extraction.pooling,
         "precision": ran_with.get("precision"),
@@ -53,6 +55,13 @@ def provenance(
         "versions": {"python": platform.python_version(), **library_versions()},
         "influence": estimate and estimate.brief_influence(),
     }
+
+
+def _inferred(views: Sequence[View]) -> dict[str, str]:
+    """How the data were read where no option said so. Scores read otherwise are ranked apart."""
+    offsets = {name for view in views for problem in view.problems for name in problem.offsets}
+    removed = {"offsets": ",".join(sorted(offsets))} if offsets else {}
+    return {**views[0].dataset.inferred, **removed}
 
 
 def _responses_digest(views: Sequence[View]) -> str:

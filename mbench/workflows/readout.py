@@ -3,15 +3,14 @@
 import numpy as np
 import xarray as xr
 
-from mbench.core.assemblies import align, flatten, layer_positions, stimuli_of
+from mbench.core.assemblies import align, flatten, join_rows, layer_positions, stimuli_of
 from mbench.core.contracts import Dataset, Extraction, Model
 from mbench.core.errors import MbenchError, listing
-from mbench.core.problems import join_rows
 
 
 def answers(model: Model, dataset: Dataset, task: str, extraction: Extraction) -> xr.DataArray:
     """The labels that the model's own head gives, as the one layer "head"."""
-    labels = model.predictions(stimuli_of(dataset.target), task, extraction)
+    labels = model.predictions(_stimuli(dataset.target), task, extraction)
     return labels.expand_dims(layer=["head"])
 
 
@@ -28,8 +27,12 @@ def activations(model: Model, dataset: Dataset, extraction: Extraction) -> xr.Da
     return join_rows([train, tested]).assign_attrs(tested.attrs, notes=notes)
 
 
+def _stimuli(target: xr.DataArray) -> xr.DataArray:
+    return stimuli_of(target.drop_vars("fold", errors="ignore"))
+
+
 def _activations(model: Model, target: xr.DataArray, extraction: Extraction) -> xr.DataArray:
-    stimuli = stimuli_of(target)
+    stimuli = _stimuli(target)
     output = model.activations(stimuli, extraction)
     dims = ("layer", "presentation", "neuroid")
     if not isinstance(output, xr.DataArray) or set(output.dims) != set(dims):

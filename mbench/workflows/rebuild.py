@@ -28,14 +28,15 @@ def rebuild_koster_hale(
         raise MbenchError(f"The preset follows the published method. Leave out {listing(fixed)}.")
     if folder.suffix == ".nc" or folder.is_file():
         raise MbenchError("The preset writes a folder, to be used as MBENCH_DATA. Name a folder.")
-    settings = parse_options(Settings, {**given, "task": TASK})
+    settings = parse_options(Settings, {**given, "task": TASK, "start_time": 0})
     runs, notes = find_runs(root, settings)
     _check(runs, folder)
     atlas = atlas_for(runs[0], settings)
 
     def write(run: Run, series: np.ndarray, _: object) -> None:
         place = run.subject, int(run.entities["run"])
-        archive = Archive(np.nan_to_num(series), settings.simulated, str(atlas))
+        every_volume = np.pad(np.nan_to_num(series), [(run.n_unsteady, 0), (0, 0)])
+        archive = Archive(every_volume, settings.simulated, str(atlas))
         write_archive(folder / archive_path(*place), archive)
         if run.events and not (copy := folder / events_path(*place)).exists():
             with atomic_file(copy) as file:

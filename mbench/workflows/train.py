@@ -11,7 +11,7 @@ from mbench.core.errors import MbenchError
 from mbench.core.events import Event
 from mbench.core.options import parse_options, refuse_unknown
 from mbench.core.recipes import ResourceSettings, RunSettings, Stage, StageSettings
-from mbench.core.trained import DEFAULT_RECIPE, TrainedModel, TunedName
+from mbench.core.trained import DEFAULT_RECIPE, TrainedModel, TunedName, damaged_files
 from mbench.registry import default_registry
 from mbench.training.plan import PlannedStage, TrainingPlan
 
@@ -79,9 +79,11 @@ def run_training(
 ) -> TrainedModel:
     registry = default_registry()
     with registry.suggesting(plan.base.name):
-        if stored := plan.stored():
-            return stored
-    _check_name(plan)
+        stored = plan.stored()
+    if not stored:
+        _check_name(plan)
+    elif not damaged_files(stored.folder):
+        return stored
 
     from mbench.training.display import display
     from mbench.training.session import carry_out

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from mbench.core.assemblies import normalise
 from mbench.core.contracts import Dataset, Model
 from mbench.core.errors import MbenchError
-from mbench.core.problems import Problem, as_they_are, join_groups_sharing_texts, pose
+from mbench.core.folds import checked, join_groups_sharing_texts
+from mbench.core.problems import Problem, as_they_are, pose
 from mbench.core.seen import Seen
 from mbench.workflows.jobs import Job
 
@@ -33,11 +33,9 @@ class View:
 
 def views_of(job: Job) -> list[View]:
     """One view, or one for each half where a model was cross-fitted."""
-    dataset = job.benchmark.load()
+    dataset = checked(job.benchmark.load())
     if job.benchmark.digests() != job.data_digests:
         raise MbenchError(f"The data of {job.benchmark.name} changed meanwhile. Run this again.")
-    train = None if dataset.train is None else normalise(dataset.train)
-    dataset = replace(dataset, target=normalise(dataset.target), train=train)
 
     if job.unseen_by and not job.protocol.by_groups:
         raise MbenchError(

@@ -8,12 +8,13 @@ import pandas as pd
 
 from mbench.core.columns import PASSAGE_COLUMNS, TEXT_COLUMNS, column_key, present
 from mbench.core.errors import MbenchError, listing, suggestion
-from mbench.core.numbers import numeric_share, to_numbers
+from mbench.core.numbers import is_missing, to_numbers
+from mbench.core.questions import AmbiguityError
 from mbench.core.tables import named_columns, read_table
+from mbench.core.text_column import find_text
 from mbench.neuro.bids.runs import Run
 from mbench.neuro.bids.settings import Settings
 
-ABSENT = ("", "n/a", "N/A")
 NO_TEXT = "event(s) have no text and are not trials"
 REPEATED = "repeated row(s) count once"
 INSTANT = "trial(s) have no duration and count as instants"
@@ -39,7 +40,7 @@ class Events:
         if self._stimuli is not None:
             table = self._joined(table, self._stimuli, path)
         text = self._text_column(table, path)
-        table = self._without(table, table[text].isin(ABSENT), NO_TEXT, run)
+        table = self._without(table, is_missing(table[text]), NO_TEXT, run)
         self._refuse_mixed_types(table, text, path)
         timing = named_columns(table, ["onset", "duration"], path)
         onsets, durations = to_numbers(timing, path, self._settings.decimal).T
@@ -127,7 +128,7 @@ class Events:
                 "came before. Each text needs its own; --on takes several columns."
             )
         rows = index.get_indexer(wanted)
-        if (unknown := (rows < 0) & ~table[keys].isin(ABSENT).any(axis=1).to_numpy()).any():
+        if (unknown := (rows < 0) & ~np.any([is_missing(table[k]) for k in keys], axis=0)).any():
             raise MbenchError(
                 f"{path}, line {table.index[unknown][0]}: {origin} has no row with "
                 f"{' and '.join(keys)} {listing(map(repr, wanted[unknown][0]))}. Add it, or choose "
@@ -141,17 +142,14 @@ class Events:
         )
 
     def _text_column(self, table: pd.DataFrame, path: Path) -> str:
-        found = present(table, self._texts)
-        if len(found) != 1:
-            problem = f"could be {' or '.join(found)}" if found else "is missing"
-        elif not self._settings.text and _looks_like_ids(table[found[0]]):
-            problem = f"{found[0]} holds numbers or file names"
-        else:
-            return found[0]
-        raise MbenchError(
-            f"{path}: the text column {problem}. Name it with --text, from: "
-            f"{listing(table.columns, 12)}; or join a table of texts with --stimuli."
-        )
+        try:
+            text, *more = find_text(table, self._settings.text, path, refuse_codes=True)
+        except AmbiguityError as error:
+            error.cause += " Name the text with --text, or join a table of texts with --stimuli."
+            raise
+        if more:
+            raise MbenchError(f"{path}: name one column as the text, with --text.")
+        return text
 
     def _passage(self, table: pd.DataFrame, path: Path) -> dict[str, pd.Series]:
         asked = self._settings.passage
@@ -161,17 +159,14 @@ class Events:
         if not found:
             raise MbenchError(f"{path} has no column {asked!r}. {suggestion(asked or '', table)}")
         # A text outside any passage stands alone.
-        return {"passage": table[found[0]].mask(table[found[0]].isin(ABSENT))}
+        return {"passage": table[found[0]].mask(is_missing(table[found[0]]))}
 
-    def _without(self, table: pd.DataFrame, rows: pd.Series, rule: str, run: Run) -> pd.DataFrame:
+    def _without(
+        self, table: pd.DataFrame, rows: pd.Series | np.ndarray, rule: str, run: Run
+    ) -> pd.DataFrame:
         self._count(rule, run, rows)
         return table[~rows]
 
-    def _count(self, rule: str, run: Run, rows: pd.Series) -> None:
+    def _count(self, rule: str, run: Run, rows: pd.Series | np.ndarray) -> None:
         if rows.any():
             self._counts.setdefault(rule, Counter())[run.name] = int(rows.sum())
-
-
-def _looks_like_ids(column: pd.Series) -> bool:
-    cells = column[~column.isin(ABSENT)]
-    return numeric_share(cells) > 0.5 or cells.str.fullmatch(r"\S+\.\w{3}|\S*\d\S*").mean() > 0.5

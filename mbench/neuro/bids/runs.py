@@ -11,13 +11,17 @@ from typing import Any
 import numpy as np
 
 from mbench.core.errors import MbenchError, listing, one_line, suggestion
-from mbench.neuro.bids.settings import Selection
+from mbench.core.numbers import to_numbers
+from mbench.core.questions import AmbiguityError, Reading
+from mbench.core.tables import read_table
+from mbench.neuro.bids.settings import Settings
 from mbench.neuro.images import load_image
 
 Entities = dict[str, str]
 OF_THE_DERIVATIVE = ("space", "cohort", "res", "desc")
 OWN_SPACES = {"", "T1w", "T2w", "anat", "func", "run", "boldref", "sbref", "individual"}
 PLAUSIBLE_TR = (0.1, 20)
+UNSTEADY = re.compile(r"non_?steady_?state_?outlier", re.IGNORECASE)
 SECONDS_IN = {"sec": 1, "msec": 1e-3, "usec": 1e-6, "unknown": 1}
 
 
@@ -30,25 +34,28 @@ class Run:
     events: Path | None
     confounds: Path | None
     t_r: float
-    times: np.ndarray  # of the volumes, on the clock of the events
+    n_unsteady: int  # the first volumes, taken before the signal had settled
+    times: np.ndarray  # of the other volumes, on the clock of the events
 
     @property
     def subject(self) -> str:
         return f"sub-{self.entities['sub']}"
 
 
-def find_runs(root: Path, selection: Selection) -> tuple[list[Run], list[str]]:
+def find_runs(root: Path, settings: Settings) -> tuple[list[Run], list[str]]:
     """The runs of one task in one space, and a note on any that fMRIPrep has not processed."""
     if not root.is_dir():
         raise MbenchError(f"There is no folder {root}. Give the top folder of a BIDS data set.")
-    images = _preprocessed(root, selection.derivatives)
-    images = _of_subjects(images, selection.subjects)
-    images = _one_of(images, "task", lambda e: e.get("task", ""), selection.task)
+    images = _preprocessed(root, settings.derivatives)
+    images = _of_subjects(images, settings.subjects)
+    images = _one_of(images, "task", lambda e: e.get("task", ""), settings.task)
     in_mni = [path for path in images if _space(_entities(path)).startswith("MNI152")]
     images = _one_of(
-        images if selection.space else in_mni or images, "space", _space, selection.space
+        images if settings.space else in_mni or images, "space", _space, settings.space
     )
-    runs = sorted((_run(root, path) for path in images), key=lambda run: _natural(run.name))
+    runs = sorted(
+        (_run(root, path, settings) for path in images), key=lambda run: _natural(run.name)
+    )
     if twice := [name for name, n in Counter(run.name for run in runs).items() if n > 1]:
         raise MbenchError(f"There are several preprocessed images of {listing(twice)}. Keep one.")
     if runs[0].space.partition(":")[0] in OWN_SPACES and len({run.subject for run in runs}) > 1:
@@ -58,7 +65,7 @@ def find_runs(root: Path, selection: Selection) -> tuple[list[Run], list[str]]:
         )
     tables = _of_subjects(
         _func_files(root, f"*_task-{runs[0].entities.get('task')}_*events.tsv"),
-        selection.subjects,
+        settings.subjects,
         strict=False,
     )
     used = {run.events for run in runs}
@@ -128,7 +135,7 @@ def _natural(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(9), name)
 
 
-def _run(root: Path, bold: Path) -> Run:
+def _run(root: Path, bold: Path, settings: Settings) -> Run:
     entities = _entities(bold)
     raw = {key: value for key, value in entities.items() if key not in OF_THE_DERIVATIVE}
     subject = root / f"sub-{raw['sub']}"
@@ -144,7 +151,8 @@ def _run(root: Path, bold: Path) -> Run:
     image = load_image(bold)
     if image.ndim != 4:
         raise MbenchError(f"{bold} has the shape {image.shape}; a run needs four dimensions.")
-    t_r, start = _timing(bold, image.header, sidecars)
+    t_r, start = _timing(bold, image.header, sidecars, settings.start_time)
+    n_unsteady = _unsteady_volumes(confounds[-1], settings) if confounds else 0
     return Run(
         "_".join(f"{key}-{value}" for key, value in raw.items()),
         raw,
@@ -153,8 +161,17 @@ def _run(root: Path, bold: Path) -> Run:
         events[-1] if events else None,
         confounds[-1] if confounds else None,
         t_r,
-        start + t_r * np.arange(image.shape[3]),
+        n_unsteady,
+        start + t_r * np.arange(n_unsteady, image.shape[3]),
     )
+
+
+def _unsteady_volumes(confounds: Path, settings: Settings) -> int:
+    """fMRIPrep gives each a column of its own, which is 1 for that volume."""
+    table = read_table(confounds, [], settings.encoding, keys_needed=False)
+    flags = table.loc[:, [bool(UNSTEADY.match(name)) for name in table.columns]]
+    flagged = np.flatnonzero((to_numbers(flags, confounds, settings.decimal) > 0).any(axis=1))
+    return int(flagged.max(initial=-1)) + 1
 
 
 def _applicable(folders: Iterable[Path], pattern: str, entities: Entities) -> list[Path]:
@@ -167,7 +184,9 @@ def _applicable(folders: Iterable[Path], pattern: str, entities: Entities) -> li
     return found
 
 
-def _timing(bold: Path, header: Any, sidecars: list[Path]) -> tuple[float, float]:
+def _timing(
+    bold: Path, header: Any, sidecars: list[Path], given_start: float | None
+) -> tuple[float, float]:
     """The repetition time, and the time of the first volume after slice-timing correction."""
     metadata: dict[str, tuple[Any, Path]] = {}
     for path in sidecars:
@@ -189,7 +208,29 @@ def _timing(bold: Path, header: Any, sidecars: list[Path]) -> tuple[float, float
         raise MbenchError(
             f"{origin} gives {found}. Set RepetitionTime, in seconds, in the sidecar."
         )
-    start, origin = metadata.get("StartTime", (0, bold))
+    if "StartTime" not in metadata and given_start is None:
+        _ask_if_shifted(bold, {key: value for key, (value, _) in metadata.items()}, t_r)
+    start, origin = metadata.get("StartTime", (given_start or 0, bold))
     if not (isinstance(start, int | float) and 0 <= start <= t_r):
         raise MbenchError(f"{origin} has StartTime {start!r}, which is not within the first TR.")
     return float(t_r), float(start)
+
+
+def _ask_if_shifted(bold: Path, metadata: dict[str, Any], t_r: float) -> None:
+    """Before 20.2.4, fMRIPrep corrected to the middle slice, or not at all, and said neither."""
+    if not metadata.get("SliceTimingCorrected", "SliceTiming" in metadata):
+        return
+    try:
+        middle = round((min(times := metadata["SliceTiming"]) + max(times)) / 2, 3)
+    except (KeyError, TypeError, ValueError):
+        middle = t_r / 2
+    raise AmbiguityError(
+        f"{bold.name} has no StartTime, though its slices may have been shifted in time. fMRIPrep "
+        "before 20.2.4 did so whenever it had SliceTiming, unless run with --ignore slicetiming.",
+        [
+            Reading(
+                "take the volumes as corrected to the middle slice", {"start_time": str(middle)}
+            ),
+            Reading("take them as not corrected", {"start_time": "0"}),
+        ],
+    )

@@ -77,6 +77,7 @@ def for_each_run(
         else:
             raw = parcellation.series(load_image(run.bold), settings.smoothing)
             cache.save_array(key, raw, {}, "imaging")
+        raw = raw[run.n_unsteady :]
         if (empty := np.ptp(raw, axis=0) == 0).all():
             raise MbenchError(
                 f"No region of the atlas {atlas.name} has data in {run.bold}. Both must be in "
@@ -94,6 +95,8 @@ def for_each_run(
         for when, lost in {"in any run": never, "in some runs": sometimes & ~never}.items()
         if lost.any()
     ]
+    if n_unsteady := sum(run.n_unsteady for run in runs):
+        notes.append(f"{n_unsteady:,} volume(s) before the steady state are left out.")
     return list(results), notes
 
 
@@ -107,8 +110,8 @@ def _read_confounds(run: Run, settings: Settings) -> np.ndarray | None:
         )
     hint = "Choose the columns with --confounds."
     table = named_columns(read_table(path, names, settings.encoding, hint), names, path)
-    if len(table) != len(run.times):
-        raise MbenchError(f"{path} has {len(table)} rows, but its run {len(run.times)} volumes.")
+    if len(table) != (n_volumes := run.n_unsteady + len(run.times)):
+        raise MbenchError(f"{path} has {len(table)} rows, but its run {n_volumes} volumes.")
     values = to_numbers(table, path, settings.decimal).copy()
     # A derivative has no value for the first volume.
     values[:1] = np.where(np.isnan(values[:1]), values[1:2], values[:1])
@@ -117,4 +120,4 @@ def _read_confounds(run: Run, settings: Settings) -> np.ndarray | None:
             f"{path}, column {names[column]}, row {row + 2} (line {table.index[row + 1]}): a value "
             "is missing, which only the first row's may be."
         )
-    return values
+    return values[run.n_unsteady :]

@@ -39,6 +39,9 @@ class Settings(Selection):
     group: Grouping = Field("auto", description="Which texts share a fold")
     sampling: Sampling = Field("avg", description="How a trial's response is taken")
     lag: float = Field(6.0, ge=0, le=30, description="Seconds by which the response follows")
+    start_time: float | None = Field(
+        None, ge=0, description="The first volume's time in seconds, if no sidecar gives StartTime"
+    )
     smoothing: float = Field(
         3.0, ge=0, le=30, description="Width at half maximum in mm; 0 for none"
     )

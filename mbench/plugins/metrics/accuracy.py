@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class Accuracy(Metric):
     needs = "labels"
+    bounds = (0, 1)
     default_layers = ("last",)
 
     class Options(BaseModel):

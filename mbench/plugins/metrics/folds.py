@@ -82,7 +82,8 @@ class Fold:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Enter a chunk's figures; return the predictions of left-out and of test rows."""
         fit, weights = ridge.fit(known), self._weights[chunk]
-        correlation = Correlation(fit.predicted, observed)
+        # A constant prediction varies by rounding, which would correlate by chance.
+        correlation = Correlation(fit.predicted * ridge.can_predict[:, None, None], observed)
         result.score[:, chunk] = correlation.r
         result.r2[:, chunk] = r_squared(fit.predicted, observed)
         unexplained = squared_lengths(fit.left_out) / len(known)

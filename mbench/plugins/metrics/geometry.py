@@ -18,6 +18,11 @@ ROUNDING = 1e-9
 Centring = Callable[[np.ndarray], np.ndarray]
 
 
+def has_pattern(values: np.ndarray) -> np.ndarray:
+    """Which rows vary. The others have no correlation with anything."""
+    return np.ptp(values, axis=-1) > 0
+
+
 def correlations(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Between rows. Their order is the reverse of that of correlation distances."""
     centred = (values - (values @ weights)[:, None]) * np.sqrt(weights)
@@ -70,10 +75,17 @@ def compare_geometries(
     brain = relate(target.values.astype(float), target_weights(target))
     features, even = source.values, np.full(source.sizes["neuroid"], 1 / source.sizes["neuroid"])
 
+    patterned = has_pattern(features)
+    # A layer that is flat throughout scores 0, and need not cost the others any stimuli.
+    defined = np.asarray(patterned[patterned.any(axis=1)].all(axis=0) | (method != "rsa"))
+    note = f"The model has no pattern for {(~defined).sum():,} stimuli, whose pairs are left out."
+
     interaction = np.empty((len(features), len(units), len(units)))
 
     def scores_on(rows: np.ndarray) -> list[float]:
-        centre = centring(groups[rows, None] != groups[rows])
+        centre = centring(
+            (groups[rows, None] != groups[rows]) & defined[rows, None] & defined[rows]
+        )
         theirs = _unit(centre(brain[np.ix_(rows, rows)]))
 
         def compare(layer: int) -> float:
@@ -97,6 +109,7 @@ def compare_geometries(
             "interaction": (("layer", "unit", "partner"), interaction),
         },
         {"layer": source["layer"].values, "unit": units, "partner": units},
+        {"notes": [] if defined.all() else [note]},
     )
 
 

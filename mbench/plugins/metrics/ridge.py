@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 RANK_TOLERANCE = 1e-11
+SAME_ROW_TOLERANCE = 1e-6
 BY_ROW_UP_TO = 1500  # beyond this, summing each unit's rows first is the cheaper way to `pulls`
 TILE = 128
 
@@ -25,6 +26,11 @@ class Components:
     train: np.ndarray  # (..., n_train, rank + 1), orthogonal columns; the first is all ones
     test: np.ndarray  # (..., n_test, rank + 1)
     variances: np.ndarray  # (..., rank + 1), the squared lengths of the columns of `train`
+
+    def tells_test_rows_apart(self) -> np.ndarray:
+        """(...): False if the test rows differ only in what no training row has."""
+        scale = np.sqrt(self.variances[..., 1:].sum(axis=-1) / self.train.shape[-2])
+        return np.ptp(self.test, axis=-2).max(axis=-1) > SAME_ROW_TOLERANCE * scale
 
     def gains(self, penalties: Sequence[float] | np.ndarray) -> np.ndarray:
         """(n_penalties, ..., rank + 1)"""
@@ -94,6 +100,7 @@ class GroupRidge:
         self, components: Components, penalties: np.ndarray, blocks: list[tuple[int, int]]
     ) -> None:
         self._components, self._blocks = components, blocks
+        self.can_predict = components.tells_test_rows_apart()
         self._gains = components.gains(penalties).astype(components.train.dtype)
         self._corrections = [self._corrections_for(z) for z in self._grouped(components.train)]
 

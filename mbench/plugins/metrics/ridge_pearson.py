@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from mbench.core.chunks import column_chunks
 from mbench.core.contracts import Metric
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.targets import usable_targets
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 
 class RidgePearson(Metric):
+    meaning = (
+        "How well the responses can be read out of the model, not whether it agrees with people."
+    )
     bounds = (-1, 1)
     has_ceiling = True
     min_test_stimuli = 3  # two points always correlate perfectly
@@ -40,10 +44,19 @@ class RidgePearson(Metric):
         splits: Sequence[Split],
         protocol: Protocol,
     ) -> list[xr.Dataset]:
+        import numpy as np
+
         from mbench.plugins.metrics import encoding, reproduction
+        from mbench.plugins.metrics.agreement import Correlation
 
         if protocol.by_groups:
-            return encoding.cross_validate(source, controls, target, splits, protocol)
-        return [
-            reproduction.reproduce(one, target, splits, protocol) for one in (source, *controls)
-        ]
+            own, *rest = encoding.cross_validate(source, controls, target, splits, protocol)
+        else:
+            own, *rest = (
+                reproduction.reproduce(one, target, splits, protocol) for one in (source, *controls)
+            )
+        if source.sizes["neuroid"] == 1:  # the fit hides the sign, so it is reported
+            feature, chunks = source.values.astype(float), column_chunks(target.shape)
+            each = [Correlation(feature, target.values[:, c].astype(float)).r for c in chunks]
+            own["feature_correlation"] = ("layer", "neuroid"), np.hstack(each)
+        return [own, *rest]

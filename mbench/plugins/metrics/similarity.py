@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from mbench.core.contracts import Metric
-from mbench.core.errors import MbenchError
+from mbench.core.errors import MbenchError, listing
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.targets import usable_targets
 
@@ -54,6 +54,20 @@ class Rsa(_Pairwise):
     method = "rsa"
     min_features = 3
     fewest_targets = 3  # two targets always correlate perfectly
+
+    def usable(
+        self, target: xr.DataArray, splits: Sequence[Split]
+    ) -> tuple[xr.DataArray, list[str]]:
+        from mbench.plugins.metrics.geometry import has_pattern
+
+        target, notes = super().usable(target, splits)
+        if (defined := has_pattern(target.values)).all():
+            return target, notes
+        note = (
+            f"{(~defined).sum():,} stimuli are left out, having one value for all targets and so "
+            f"no pattern: {listing(target['stimulus_id'].values[~defined], 3)}."
+        )
+        return target.isel(presentation=defined), [*notes, note]
 
 
 class Cka(_Pairwise):

@@ -9,6 +9,7 @@ from typing import Any
 
 from mbench.core.contracts import Model, hookimpl
 from mbench.core.errors import MbenchError
+from mbench.core.files import suffix_of
 from mbench.core.trained import TrainedModel
 from mbench.plugins.models import precomputed, tuned, untrained
 from mbench.plugins.models.controls import CONTROLS, Control
@@ -46,7 +47,7 @@ def mbench_resolve_model(
         return partial(HubModel, name.removeprefix("hf:"))
     if name and Path(name).expanduser().exists():
         path = Path(name).expanduser().absolute()
-        is_activations = path.is_file() and path.suffix.lower() in precomputed.SUFFIXES
+        is_activations = path.is_file() and suffix_of(path) in precomputed.SUFFIXES
         return partial(precomputed.Precomputed if is_activations else FolderModel, path)
     is_hub_id = isinstance(spec, str) and HUB_ID.fullmatch(name)
     return (

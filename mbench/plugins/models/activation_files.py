@@ -1,6 +1,7 @@
 """Reading precomputed activations, and finding each stimulus's row in them."""
 
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -9,16 +10,15 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import flatten
-from mbench.core.columns import ID_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS, column_key, present
+from mbench.core.columns import ID_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS, named_like_texts, present
 from mbench.core.errors import MbenchError, listing, one_line
-from mbench.core.files import NETCDF, TABLES
+from mbench.core.files import NETCDF, TABLES, suffix_of
 from mbench.core.limits import within_limit
 from mbench.core.netcdf import load_assembly
 from mbench.core.numbers import numeric_share, to_numbers
-from mbench.core.tables import read_table
+from mbench.core.tables import named_columns, read_table
 
 DIMS = ("layer", "presentation", "neuroid")
-KEYS = dict.fromkeys(TEXT_COLUMNS, "stimulus") | dict.fromkeys(ID_COLUMNS, "stimulus_id")
 
 
 def read_activations(data: Path | xr.DataArray) -> xr.DataArray:
@@ -27,7 +27,7 @@ def read_activations(data: Path | xr.DataArray) -> xr.DataArray:
         return _from_assembly(data, "The array")
     if data.suffix.lower() in NETCDF:
         return _from_assembly(load_assembly(data), data)
-    return _from_assembly(_table(data) if data.suffix.lower() in TABLES else _npz(data), data)
+    return _from_assembly(_table(data) if suffix_of(data) in TABLES else _npz(data), data)
 
 
 def rows_for(stored: xr.DataArray, stimuli: xr.DataArray, name: str) -> tuple[np.ndarray, str]:
@@ -58,6 +58,13 @@ def rows_for(stored: xr.DataArray, stimuli: xr.DataArray, name: str) -> tuple[np
     return first[have[first].get_indexer(wanted)], " and ".join(by)
 
 
+def _keys(names: Iterable[str]) -> dict[str, str]:
+    """Which of the names are the text's and the id's."""
+    names = list(names)
+    found = {"stimulus": named_like_texts(names), "stimulus_id": present(names, ID_COLUMNS)}
+    return {key: own[0] for key, own in found.items() if own}
+
+
 def _plain(coord: xr.DataArray) -> list[str]:
     texts = (value.decode() if isinstance(value, bytes) else str(value) for value in coord.values)
     return [unicodedata.normalize("NFC", text).strip() for text in texts]
@@ -78,11 +85,8 @@ def _from_assembly(array: xr.DataArray, origin: object) -> xr.DataArray:
         )
     if "layer" not in array.dims:
         array = array.drop_vars("layer", errors="ignore").expand_dims(layer=["features"])
-    keys: dict[str, xr.Variable] = {}
-    for usual, key in KEYS.items():
-        for name, coord in array.coords.items():
-            if column_key(name) == usual and coord.dims == ("presentation",):
-                keys.setdefault(key, coord.variable)
+    along = [str(name) for name, coord in array.coords.items() if coord.dims == ("presentation",)]
+    keys = {key: array[name].variable for key, name in _keys(along).items()}
     if set(array.dims) != set(DIMS) or array.dtype.kind not in "biuf" or not keys:
         raise MbenchError(
             f"{origin} must hold numbers along presentation, neuroid and optionally layer, with "
@@ -98,10 +102,10 @@ def _from_assembly(array: xr.DataArray, origin: object) -> xr.DataArray:
 
 
 def _table(path: Path) -> xr.DataArray:
-    table = read_table(path, KEYS, hint="Activations need their texts or ids.")
-    table = table.loc[:, table.columns != ""]
-    is_key = table.columns.map(column_key).isin(KEYS)
-    numeric = table.columns[~is_key & (table.apply(numeric_share) > 0).to_numpy()]
+    table = read_table(path, [*TEXT_COLUMNS, *ID_COLUMNS], keys_needed=False)
+    table = table.loc[:, (table.columns != "")]
+    others = table.drop(columns=[*named_like_texts(table), *present(table, ID_COLUMNS)])
+    numeric = others.columns[[numeric_share(column) > 0 for _, column in others.items()]]
     # Beside numbered features, a column with a name of its own is likely to be the very answer.
     numbered = numeric[numeric.str.contains(r"\d$")]
     names = (
@@ -109,10 +113,11 @@ def _table(path: Path) -> xr.DataArray:
         if len(numbered) > len(numeric) / 2
         else numeric.drop(present(numeric, LABEL_COLUMNS))
     )
-    keys = {k: ("presentation", column.to_numpy()) for k, column in table.loc[:, is_key].items()}
+    keys = named_columns(table, _keys(table).values(), path)
+    coords = {name: ("presentation", column.to_numpy()) for name, column in keys.items()}
     note = f"Features: {listing(names, 12)}."
     return xr.DataArray(
-        to_numbers(table[names], path), keys, DIMS[1:], attrs={"mbench_notes": note}
+        to_numbers(table[names], path), coords, DIMS[1:], attrs={"mbench_notes": note}
     )
 
 
@@ -128,7 +133,8 @@ def _npz(path: Path) -> xr.DataArray:
             within_limit("values", sum(one.file_size for one in archive.infolist()) // 4, path)
         with np.load(path, allow_pickle=False) as archive:
             arrays = {name: np.asarray(archive[name]) for name in archive}
-        keys = {k: ("presentation", arrays.pop(k)) for k in list(arrays) if column_key(k) in KEYS}
+        rows = [name for name, array in arrays.items() if array.ndim == 1]
+        keys = {name: ("presentation", arrays.pop(name)) for name in rows}
         if len(arrays) == 1 and (only := next(iter(arrays.values()))).ndim == 3:
             arrays = {str(number): layer for number, layer in enumerate(only)}
         return _stacked(arrays, path).assign_coords(keys)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mbench.core.contracts import Extraction, Model
 from mbench.core.errors import MbenchError
+from mbench.core.texts import word_count, words
 
 if TYPE_CHECKING:
     import numpy as np
@@ -37,18 +37,21 @@ class Control(Model):
 def length(stimuli: xr.DataArray) -> np.ndarray:
     import numpy as np
 
-    return np.array([[len(text.split())] for text in stimuli.values])
+    return np.array([[word_count(text)] for text in stimuli.values])
 
 
 def tf_idf(stimuli: xr.DataArray) -> np.ndarray:
-    """scikit-learn's default tf-idf, without the half second that importing it takes."""
+    """scikit-learn's default tf-idf, but for any script, and quicker to import."""
     import numpy as np
 
-    documents = [Counter(re.findall(r"\b\w\w+\b", text.lower())) for text in stimuli.values]
+    documents = [
+        Counter(word for word in words(text) if len(word) > 1 or not word.isascii())
+        for text in stimuli.values
+    ]
     frequency = Counter(word for document in documents for word in document)
-    words = sorted(sorted(frequency, key=lambda word: (-frequency[word], word))[:MOST_WORDS])
-    column = {word: position for position, word in enumerate(words)}
-    counts = np.zeros((len(documents), max(len(words), 1)), np.float32)
+    common = sorted(sorted(frequency, key=lambda word: (-frequency[word], word))[:MOST_WORDS])
+    column = {word: position for position, word in enumerate(common)}
+    counts = np.zeros((len(documents), max(len(common), 1)), np.float32)
     for row, document in zip(counts, documents, strict=True):
         for word in document.keys() & column.keys():
             row[column[word]] = document[word]

@@ -8,7 +8,7 @@ from typing import Any
 
 from mbench.core.contracts import Model
 from mbench.core.errors import MbenchError, listing
-from mbench.core.trained import NotTrainedError, TunedName, find_model, stored_models
+from mbench.core.trained import NotTrainedError, TunedName, damaged_files, find_model, stored_models
 from mbench.plugins.models import locate
 from mbench.plugins.models.checkpoint import Checkpoint
 from mbench.plugins.models.stored import FolderModel, StoredModel
@@ -28,6 +28,11 @@ class TunedModel(StoredModel):
 
     def find(self) -> Checkpoint:
         if trained := find_model(self.stored_name):
+            if damaged := damaged_files(trained.folder):
+                raise MbenchError(
+                    f"{damaged[0]} is missing or damaged. Restore it, or repeat the `mbench train` "
+                    "command, which sets this model aside and trains it again."
+                )
             _warn_if_base_changed(trained.record.base, trained.record.provenance["base"])
             return locate.from_folder(trained.folder)
         name = TunedName.parse(self.stored_name)

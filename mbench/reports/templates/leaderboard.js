@@ -15,6 +15,9 @@ const columns = [
   { title: "Controls", key: "controls", show: (row) => row.controls },
   { title: "Reading", key: "reading", show: (row) => row.reading },
 ];
+if (rankings.some((ranking) => ranking.rows.some((row) => row.origin))) {
+  columns.splice(2, 0, { title: "From", key: "origin", show: (row) => row.origin || "here" });
+}
 
 // Strings become text nodes, never markup.
 function element(tag, ...children) {

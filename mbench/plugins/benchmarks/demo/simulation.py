@@ -34,4 +34,4 @@ def simulate(*, responsive: bool) -> Dataset:
         "intent": intent,
     }
     parcels = {"neuroid_id": [f"simulated-{n}" for n in range(1, N_PARCELS + 1)]}
-    return Dataset(make_responses(values, presentations, parcels), simulated=True)
+    return Dataset(make_responses(values, presentations, parcels), simulated=True, offsets=())

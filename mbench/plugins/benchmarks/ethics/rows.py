@@ -1,6 +1,5 @@
 """Reading ETHICS tables."""
 
-import re
 from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +12,7 @@ from mbench.core.assemblies import make_labels
 from mbench.core.columns import column_key
 from mbench.core.errors import MbenchError
 from mbench.core.tables import named_columns, read_table
-from mbench.core.texts import normalised
+from mbench.core.texts import letters, words
 
 LABELS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "0,0": 0, "1,0": 1}
 PAIR_OVERLAP = 0.3
@@ -38,8 +37,8 @@ def contrast_pairs(texts: Iterable[str]) -> np.ndarray:
 
     Most rows were written in pairs that differ by a few words, and the files keep them together.
     """
-    words = [set(re.findall(r"\w+", text.lower())) for text in texts]
-    apart = [len(a & b) < PAIR_OVERLAP * len(a | b) for a, b in pairwise(words)]
+    bags = [set(words(text)) for text in texts]
+    apart = [len(a & b) < PAIR_OVERLAP * len(a | b) for a, b in pairwise(bags)]
     return np.cumsum([0, *apart])
 
 
@@ -47,8 +46,8 @@ def without_texts(
     train: pd.DataFrame, tests: Iterable[pd.DataFrame]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The training rows whose texts no test split has."""
-    tested = {normalised(text) for test in tests for text in test["stimulus"]}
-    leaks = train["stimulus"].map(normalised).isin(tested)
+    tested = {letters(text) for test in tests for text in test["stimulus"]}
+    leaks = train["stimulus"].map(letters).isin(tested)
     if leaks.all():
         raise MbenchError("Every training row is also a test row. Give a real training split.")
     notes = [f"{leaks.sum():,} training rows are left out, as they are test rows too."]

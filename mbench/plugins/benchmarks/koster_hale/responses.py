@@ -58,7 +58,7 @@ def load_ratings(group: files.SubjectGroup) -> Dataset:
     notes += [f"{_named(same)} list the same trials: only the first counts." for same in twins]
     rows = presentations(rated, read_stories(files.stories().fetch()))
     target = make_responses(rated[["key"]].to_numpy(float), rows, {"neuroid_id": ["rating"]})
-    return Dataset(target, notes=notes)
+    return Dataset(target, notes=notes, offsets=())
 
 
 def load_fmri(
@@ -98,9 +98,8 @@ def load_fmri(
         responses -= responses.groupby([sampled["subject"], sampled["part"]]).transform("mean")
     alone = len(windows) > 1 and not treatment.corrected
     rows = presentations(sampled, read_stories(files.stories().fetch()), parts_alone=alone)
-    return Dataset(
-        make_responses(responses.to_numpy(), rows, parcels), simulated=simulated, notes=notes
-    )
+    target = make_responses(responses.to_numpy(), rows, parcels)
+    return Dataset(target, simulated=simulated, notes=notes, offsets=())
 
 
 def _origin_notes(origins: dict[str | None, files.Run]) -> list[str]:

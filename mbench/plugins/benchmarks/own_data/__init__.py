@@ -6,14 +6,14 @@ from pathlib import Path
 
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.errors import MbenchError
-from mbench.core.files import NETCDF, TABLES
+from mbench.core.files import NETCDF, TABLES, suffix_of
 from mbench.core.response_benchmark import ResponseBenchmark
 from mbench.plugins.benchmarks.own_data.options import ArrayOptions
 from mbench.plugins.benchmarks.own_data.table import Table
 
 
 def from_file(path: Path) -> Benchmark:
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if suffix not in TABLES + NETCDF or not path.is_file():
         raise MbenchError(f"{path} is not a table or a netCDF file ({', '.join(TABLES + NETCDF)}).")
     if suffix in TABLES:

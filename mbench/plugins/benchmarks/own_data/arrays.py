@@ -1,50 +1,81 @@
 """A user's assembly, as a dataset."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import flatten, normalise, presentations_of
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing, suggestion
+from mbench.core.questions import asking_once
+from mbench.plugins.benchmarks.own_data import imported
+from mbench.plugins.benchmarks.own_data.columns import Columns
+from mbench.plugins.benchmarks.own_data.design import find_design
 from mbench.plugins.benchmarks.own_data.options import ArrayOptions
-from mbench.plugins.benchmarks.own_data.roles import ROLES, described, find_roles, misread
+from mbench.plugins.benchmarks.own_data.repeats import given_groups, refuse_unexplained
+from mbench.plugins.benchmarks.own_data.spellings import respell
+from mbench.plugins.benchmarks.own_data.values import refuse_extremes, without_codes
 
-DIMS = {"presentation", "neuroid"}
+DIMS = ("presentation", "neuroid")
 SINGLE_PRECISION_FROM_BYTES = 2**31
 
 
 def from_array(array: xr.DataArray, options: ArrayOptions, origin: object = "The array") -> Dataset:
-    array = flatten(array)
+    array = imported.migrated(flatten(array))
     for condition in options.where or ():
         array = _where(array, *condition.partition("=")[::2], origin)
     array = array.squeeze(
         [d for d in array.dims if d not in DIMS and array.sizes[d] == 1], drop=True
     )
-    if set(array.dims) != DIMS or array.dtype.kind not in "biuf":
+    if set(array.dims) != set(DIMS) or array.dtype.kind not in "biuf":
         raise MbenchError(
             f"{origin} must hold numbers along `presentation` and `neuroid`; it has {array.dtype} "
             f"along {listing(array.dims)}. --option where=COORDINATE=VALUE picks from a third."
         )
     if array.dtype == np.float64 and array.nbytes > SINGLE_PRECISION_FROM_BYTES:
         array = array.astype(np.float32)
-    rows, roles = find_roles(presentations_of(array), options, origin)
-    coords = {role: ("presentation", rows[name].to_numpy()) for role, name in roles.items()}
-    try:
-        target = normalise(array.drop_vars(set(ROLES) & set(rows)).assign_coords(coords))
-    except MbenchError as error:
-        raise misread(error, roles, origin) from error
-    if options.targets:
-        ids = target["neuroid_id"].values
-        for name in set(options.targets) - set(ids):
-            raise MbenchError(f"There is no target {name!r}. {suggestion(name, ids)}")
-        target = target.isel(neuroid=target["neuroid_id"].isin(options.targets).values)
-
-    notes = [described(roles) + " Targets are weighted." * ("weight" in array.coords)]
-    if unused := [name for name in rows if name not in roles.values()]:
-        notes.append(f"Not used: {listing(unused, 12)}.")
+    array = _targets(array.transpose(*DIMS), options.targets)
+    dataset = asking_once(partial(_read, array, origin), imported.settled(array, options))
+    notes = ["Targets are weighted."] if "weight" in array.coords else []
     notes += str(array.attrs.get("mbench_notes", "")).splitlines()
     simulated = str(array.attrs.get("simulated", "")).lower() in {"1", "true", "yes"}
-    return Dataset(target, simulated=simulated, notes=notes)
+    return replace(dataset, simulated=simulated, notes=[*dataset.notes, *notes])
+
+
+def _read(array: xr.DataArray, origin: object, options: ArrayOptions) -> Dataset:
+    table = presentations_of(array).rename(columns=str).set_axis(range(1, len(array) + 1))
+    columns, values = Columns(table, options, origin), without_codes(array.values, options)
+    notes = respell(columns)
+    if not imported.is_import(array):
+        refuse_unexplained(columns, given_groups(columns), [])
+    refuse_extremes(values, _neuroid_ids(array).tolist(), columns)
+    design = find_design(columns, values, repeats_apart=False)
+    values = design.responses(values)
+
+    def assembly(rows: pd.DataFrame) -> xr.DataArray:
+        coords = {k: v.variable for k, v in array.coords.items() if "presentation" not in v.dims}
+        coords |= {name: ("presentation", column.to_numpy()) for name, column in rows.items()}
+        return normalise(xr.DataArray(values, coords, DIMS, attrs=array.attrs))
+
+    dataset = design.dataset(assembly, notes)
+    return replace(dataset, inferred={}) if imported.is_import(array) else dataset
+
+
+def _neuroid_ids(array: xr.DataArray) -> np.ndarray:
+    ids = array["neuroid_id"] if "neuroid_id" in array.coords else array["neuroid"]
+    return np.broadcast_to(ids.values.astype(str), array.sizes["neuroid"])
+
+
+def _targets(array: xr.DataArray, wanted: list[str] | None) -> xr.DataArray:
+    if not wanted:
+        return array
+    ids = _neuroid_ids(array)
+    if unknown := sorted(set(wanted) - set(ids)):
+        raise MbenchError(f"There is no target {unknown[0]!r}. {suggestion(unknown[0], ids)}")
+    return array.assign_coords(neuroid_id=("neuroid", ids)).isel(neuroid=np.isin(ids, wanted))
 
 
 def _where(array: xr.DataArray, name: str, value: str, origin: object) -> xr.DataArray:

@@ -1,136 +1,174 @@
-"""What each column of a user's table is for, and which rows are one stimulus."""
+"""The columns of a user's data, what each has been taken for, and asking about the rest."""
 
-import re
+import copy
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from mbench.core.columns import LABEL_COLUMNS, column_key, present
-from mbench.core.contracts import TargetKind
-from mbench.core.errors import MbenchError, listing
-from mbench.core.numbers import numeric_share
-from mbench.plugins.benchmarks.own_data.options import TableOptions
-from mbench.plugins.benchmarks.own_data.roles import ROLES, column_named, find_roles
+from mbench.core.columns import ID_COLUMNS, column_key, present
+from mbench.core.errors import MbenchError, listing, printable
+from mbench.core.questions import AmbiguityError, Reading
+from mbench.core.text_column import column_named, find_text
+from mbench.plugins.benchmarks.own_data import names
+from mbench.plugins.benchmarks.own_data.column import Column
+from mbench.plugins.benchmarks.own_data.options import is_none
 
-LEAST_NUMERIC_SHARE = 0.2  # above this, the other cells are mistakes to report
-NOT_NUMBERS = "not numbers"
-UNNAMED = re.compile(r"\(column_\d+\)|unnamed.*|level_\d+")
-DESIGN_WORD = (
-    r"(run|trial|item|block|session|order|onset|duration|index|idx|id|row|list|fold|cond|condition"
-    r"|pair|version|position|type|participant|subject|subj|sub|stimulus|stim|sentence|story"
-    r"|passage|group|repetition|rep)s?"
-)
-FILLER_WORD = r"(in|of|within|this|no|nr|n|num|number|count|code|[_.#\d])"
-BOOKKEEPING = re.compile(rf"{FILLER_WORD}*({DESIGN_WORD}{FILLER_WORD}*)+|.*_(id|idx)|#|(no|nr)\.?")
-MOST_CLASSES_UNASKED = 20
-RESERVED = {"presentation", "neuroid", "neuroid_id", "layer", "weight", "fold", *ROLES}
+JOINT = " + "
+SUBJECT_COLUMNS = ("subject", "subject_id", "participant", "participant_id", "subj")
+MAX_LINES = 30
+RANGE = ".."
 
 
 class Columns:
-    def __init__(self, table: pd.DataFrame, options: TableOptions, origin: object) -> None:
-        self.options, self.origin = options, origin
-        self.table, self.roles = find_roles(_with_distinct_names(table, origin), options, origin)
-        self.rows = pd.DataFrame({role: self.filled(name) for role, name in self.roles.items()})
-        others = [name for name in self.table if name not in self.roles.values()]
-        # For each column without a role: why it is no response, or None.
-        self.reasons = {name: _why_no_response(self.table[name], self.rows) for name in others}
-        self.label = self._label_column()
-        self.kind: TargetKind = "labels" if self.label else "responses"
+    """`roles` has the column of the text and of any id, subject or fold; `uses` has the others."""
 
-    def named(self, names: Collection[str]) -> list[str]:
-        return list(dict.fromkeys(column_named(self.table, name, self.origin) for name in names))
+    table: pd.DataFrame
+    _all: dict[str, Column]
+
+    def __init__(self, table: pd.DataFrame, options: Any, origin: object) -> None:
+        self.options, self.origin = options, origin
+        self.text_parts = find_text(table, options.text, origin)
+        self.roles, self.uses = {"text": JOINT.join(self.text_parts)}, dict[str, str]()
+        if len(self.text_parts) > 1:
+            texts = table[self.text_parts].fillna("").astype(str).agg(" ".join, axis=1).str.strip()
+            table = table.drop(columns=self.text_parts).assign(**{self.roles["text"]: texts})
+        self._hold(table)
+        subjects = [name for name, own in self._all.items() if names.SUBJECT.fullmatch(own.key)]
+        usual = {
+            "id": [name for name in present(table, ID_COLUMNS) if self._identifies_texts(name)],
+            "subject": present(table, SUBJECT_COLUMNS) + subjects,
+            "fold": present(table, ["fold"]),
+        }
+        for role, found in usual.items():
+            if asked := getattr(options, role):
+                found = [] if is_none(asked) else self.named([asked])
+            elif role != "id":
+                found = [name for name in found if name not in self._asked_for()]
+            self.roles |= {role: found[0]} if found else {}
+
+    def __getitem__(self, name: str) -> Column:
+        return self._all[name]
+
+    @property
+    def unused(self) -> list[Column]:
+        taken = {*self.roles.values(), *self.uses}
+        return [column for name, column in self._all.items() if name not in taken]
+
+    def role(self, role: str) -> pd.Series | None:
+        """That column's cells as strings, numbered from 0."""
+        return self.filled(self.roles[role]) if role in self.roles else None
 
     def filled(self, name: str) -> pd.Series:
-        column = self.table[name]
-        if (empty := column.isna() | (column == "")).any():
+        cells = self.table[name]
+        if (empty := cells.isna() | (cells == "")).any():
             raise MbenchError(
                 f"{self.origin}: the column {name} is empty on line "
-                f"{listing(column.index[empty])}. Fill it in, or remove the row."
+                f"{listing(cells.index[empty].unique())}. Fill it in, or remove the row."
             )
-        return column
+        return cells.map(_as_text).astype(object).reset_index(drop=True)
 
-    def left_out(self, used: Collection[str]) -> str:
-        rest = {name: why for name, why in self.reasons.items() if name not in used}
-        return listing((f"{name} ({why or 'not asked for'})" for name, why in rest.items()), 12)
+    def describes_subjects(self, column: Column) -> bool:
+        """Whether it has one value for each subject, as an age has."""
+        if "subject" not in self.roles:
+            return False
+        by_subject = column.labels.groupby(self[self.roles["subject"]].labels)
+        return by_subject.size().median() > 2 and by_subject.nunique().max() <= 1
 
-    def presentations(self, rows: pd.DataFrame, used: Collection[str]) -> pd.DataFrame:
-        """`rows`, with the unused columns as further coordinates."""
-        return rows.join(
-            self.table[[n for n in self.reasons if n not in {*used, *RESERVED, *rows}]]
-        )
+    def named(self, wanted: Collection[str]) -> list[str]:
+        return columns_named(self.table, wanted, self.origin)
 
-    def _label_column(self) -> str | None:
-        """The column of classes, in a table that has nothing else to predict."""
-        if self.options.label:
-            return self.named([self.options.label])[0]
-        named = [name for name in present(self.table, LABEL_COLUMNS) if name in self.reasons]
-        numbers = [name for name, why in self.reasons.items() if not why]
-        if self.options.targets or self.options.value:
-            return None
-        found = named or [name for name, why in self.reasons.items() if why == NOT_NUMBERS]
-        others = [name for name in numbers if name not in named]
-        if len(found) != 1 or (others and not named) or any(map(self._has_fractions, numbers)):
-            return None
-        cells = self.table[found[0]].astype(str).str.casefold()
-        if cells.nunique() > min(MOST_CLASSES_UNASKED, len(cells) / 2):
-            return None
-        if others:  # whole numbers beside a label may well be counts of words
-            raise MbenchError(
-                f"{self.origin} has both classes and numbers. Say which to predict: --option "
-                f"label={found[0]}, or targets={','.join(others[:5])}."
-            )
-        return found[0]
+    def only(self, rows: np.ndarray, without: Collection[str] = ()) -> Self:
+        """These rows, and no longer holding the cells of some columns."""
+        rest = copy.copy(self)
+        rest.roles, rest.uses = dict(self.roles), dict(self.uses)
+        rest._hold(self.table.drop(columns=list(set(without) - {*self.roles.values()}))[rows])
+        return rest
 
-    def _has_fractions(self, name: str) -> bool:
-        return self.table[name].astype(str).str.contains(r"[.,]\d*[1-9]").any()
+    def replace(self, name: str, cells: pd.Series) -> None:
+        self.table = self.table.assign(**{name: cells.to_numpy(object)})
+        self._all = self._all | {name: Column(name, self.table[name])}
+
+    def ask(
+        self, cause: str, readings: Sequence[Reading], doubts: Mapping[str, str] | None = None
+    ) -> AmbiguityError:
+        """A refusal that shows how each column would be read. `doubts` replace some of that."""
+        uses = {column.name: "not used" for column in self.unused} | self.uses
+        uses |= {name: role for role, name in reversed(self.roles.items())} | {**(doubts or {})}
+        lines = []
+        for use, run in groupby(dict.fromkeys([*self._all, *uses]), uses.__getitem__):
+            own = list(run)
+            shown = [f"{own[0]}{RANGE}{own[-1]}"] if len(own) > 3 else own
+            lines += [(name[:60], use) for name in shown]
+        width = max(len(name) for name, _ in lines)
+        overview = [f"  {name:{width}}  {use}" for name, use in lines[:MAX_LINES]]
+        overview += ["  ..."] if len(lines) > MAX_LINES else []
+        title = "The columns would be read like this:"
+        return AmbiguityError(f"{self.origin}: {cause}", readings, "\n".join([title, *overview]))
+
+    def described(self) -> list[str]:
+        """Notes on what was taken for what."""
+        taken = {role: [name] for role, name in self.roles.items()}
+        for name, use in self.uses.items():
+            taken.setdefault(use, []).append(name)
+        notes = [" ".join(f"{k.capitalize()}: {listing(own, 12)}." for k, own in taken.items())]
+        unused = [column.name for column in self.unused]
+        return [*notes, f"Not used: {listing(unused, 12)}."] if unused else notes
+
+    def _hold(self, table: pd.DataFrame) -> None:
+        self.table = table
+        self._all = {str(name): Column(str(name), cells) for name, cells in table.items()}
+
+    def _asked_for(self) -> set[str]:
+        """The columns that options give a use, and whose names therefore give them none."""
+        given = self.options.model_dump(include={"text", "id", "group", "targets", "label", "long"})
+        wanted = (",".join(one) if isinstance(one, list) else one or "" for one in given.values())
+        return set(present(self._all, ",".join(wanted).split(",")))
+
+    def _identifies_texts(self, name: str) -> bool:
+        """An `id` that most rows share with other texts is a subject's or an item's."""
+        texts = self.table[self.roles["text"]].groupby(self[name].labels.to_numpy())
+        return not (texts.nunique() > 1).mean() > 0.25
 
 
-def identified(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Give the rows that are one stimulus, and only those, the same id."""
-    texts = rows["stimulus"].astype(str)
-    by_text = texts + " | " + rows["group"].astype(str) if "group" in rows else texts
-    if "stimulus_id" in rows and rows["stimulus_id"].duplicated().any():
-        return rows, []
-    if not by_text.duplicated().any():
-        return rows if "stimulus_id" in rows else rows.assign(stimulus_id=by_text), []
-    if "subject" in rows:
-        note = "The ids number rows, so subjects are matched by text."
-        return rows.assign(stimulus_id=by_text), [note] if "stimulus_id" in rows else []
-    if "stimulus_id" not in rows:
-        repeat = by_text.groupby(by_text).cumcount().astype(str)
-        rows = rows.assign(stimulus_id=by_text + " #" + repeat)
-    return rows, ["Repeated texts are scored as separate rows. A `subject` column averages them."]
-
-
-def _with_distinct_names(table: pd.DataFrame, origin: object) -> pd.DataFrame:
+def with_distinct_names(table: pd.DataFrame, origin: object) -> pd.DataFrame:
     blank = [n for n, name in enumerate(table.columns) if not name and not table.iloc[:, n].any()]
-    names = [name or f"(column {n})" for n, name in enumerate(table.columns, 1)]
-    if repeated := [key for key, count in Counter(map(column_key, names)).items() if count > 1]:
+    new = [" ".join(printable(name).split()) for name in table.columns]
+    new = [name or f"(column {n})" for n, name in enumerate(new, 1)]
+    if repeated := [key for key, count in Counter(map(column_key, new)).items() if count > 1]:
         raise MbenchError(f"{origin} has several columns named {listing(repeated)}. Rename them.")
-    return table.set_axis(names, axis=1).drop(columns=[names[n] for n in blank])
+    return table.set_axis(new, axis=1).drop(columns=[new[n] for n in blank])
 
 
-def _why_no_response(column: pd.Series, rows: pd.DataFrame) -> str | None:
-    if UNNAMED.fullmatch(key := column_key(column.name)):
-        return "unnamed"
-    if numeric_share(column) < LEAST_NUMERIC_SHARE:
-        return NOT_NUMBERS
-    if BOOKKEEPING.fullmatch(key):
-        return "by its name"
-    return "a counter" if _is_counter(column, rows.get("subject")) else None
+def columns_named(table: pd.DataFrame, wanted: Collection[str], origin: object) -> list[str]:
+    """The columns with these names, where FIRST..LAST stands for a stretch of them."""
+    every = list(table.columns)
+    place = {column_key(name): n for n, name in enumerate(every)}
+    if (whole := column_key(",".join(wanted))) in place:  # a name with a comma in it
+        return [every[place[whole]]]
+    found = []
+    for name in wanted:
+        first, _, last = map(column_key, name.partition(RANGE))
+        if (key := column_key(name)) in place:
+            found.append(every[place[key]])
+        elif first in place and place.get(last, -1) >= place[first]:
+            found += every[place[first] : place[last] + 1]
+        else:
+            found.append(column_named(table, name, origin))
+    return list(dict.fromkeys(found))
 
 
-def _is_counter(column: pd.Series, subjects: pd.Series | None) -> bool:
-    """Whole numbers in a row, in any order, over the table or within each subject."""
-    if not str(column.iloc[0]).removesuffix(".0").isdigit():
-        return False
+def as_option(table: pd.DataFrame, chosen: Collection[str]) -> str:
+    """The names as `columns_named` reads them."""
+    wanted, words = set(chosen), list[str]()
+    for is_chosen, run in groupby(table.columns, wanted.__contains__):
+        own = list(run) if is_chosen else []
+        words += [f"{own[0]}{RANGE}{own[-1]}"] if len(own) > 3 else own
+    return ",".join(words)
 
-    def counts(numbers: pd.Series) -> bool:
-        return len(numbers) > 10 and bool((np.diff(np.sort(numbers)) == 1).all())
 
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    return counts(numbers) or (
-        subjects is not None and numbers.groupby(subjects).apply(counts).all()
-    )
+def _as_text(cell: object) -> str:
+    return cell.decode() if isinstance(cell, bytes) else str(cell)

@@ -1,82 +1,103 @@
 """A table of labelled texts, as a dataset."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import xarray as xr
 
-from mbench.core.assemblies import make_labels
+from mbench.core.assemblies import make_labels, presentations_of
 from mbench.core.columns import column_key, present
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing
-from mbench.plugins.benchmarks.ethics.rows import contrast_pairs, without_texts
-from mbench.plugins.benchmarks.own_data.columns import NOT_NUMBERS, Columns, identified
-from mbench.plugins.benchmarks.own_data.options import ETHICS_TEXTS
-from mbench.plugins.benchmarks.own_data.roles import JOINT, described, misread
+from mbench.core.folds import TRAINING, all_rows, check_apart
+from mbench.core.numbers import is_missing
+from mbench.core.questions import Reading
+from mbench.plugins.benchmarks.ethics.rows import without_texts
+from mbench.plugins.benchmarks.own_data.columns import Columns
+from mbench.plugins.benchmarks.own_data.design import find_design
+from mbench.plugins.benchmarks.own_data.repeats import given_groups, refuse_unexplained
+from mbench.plugins.benchmarks.own_data.spellings import one_spelling, respell
+from mbench.plugins.benchmarks.own_data.targets import find_label
 
-NO_LABEL = {"", "na", "n/a", "nan", "#n/a", "<na>"}
-MOST_CLASSES = 1000
-MOST_CONFLICTS = 0.2  # of the rows: beyond this, the text is likely to lack a part
+MAX_CLASSES = 1000
 
 
-def from_labels(columns: Columns, training: Columns | None) -> Dataset:
-    split = None if training else _split_of(columns)
-    rows, notes = _labelled_rows(columns, slice(None) if split is None else split == "test")
-    classes = listing((f"{k} ({n:,})" for k, n in rows["label"].value_counts().items()), 20)
-    notes.insert(0, f"{described(columns.roles)} Label: {columns.label}. Classes: {classes}.")
+def from_labels(columns: Columns, label: str, training: Columns | None) -> Dataset:
+    """`training` has the table to fit on, if there is one."""
     if training:
-        if _layout(training) != _layout(columns):
+        own = find_label(training)
+        if not own or _layout(training, own) != _layout(columns, label):
             raise MbenchError(
                 f"{training.origin} cannot be the training split of {columns.origin}, whose text "
-                f"and label are {listing(_layout(columns))}. Score such benchmarks apart."
+                f"and label are {listing(_layout(columns, label))}. Score such benchmarks apart."
             )
-        train, more = _labelled_rows(training, slice(None))
-        notes.append(f"The training split is {Path(str(training.origin)).name}.")
-    elif split is not None:
-        train, more = _labelled_rows(columns, split == "train")
-        notes.append(f"Split by the column {split.name}; only train and test rows are used.")
-    else:
-        return Dataset(_assembly(rows, columns), notes=notes)
-    notes += [f"Training split: {note}" for note in more]
-    train, leak_notes = without_texts(train, [rows])
-    if unknown := sorted(set(rows["label"]) - set(train["label"])):
+        note = f"The training split is {Path(str(training.origin)).name}."
+        return _fixed_split(columns, training, label, own, note)
+    if (split := _split_of(columns)) is None:
+        return _labelled(columns, label)
+    columns.uses[str(split.name)] = "split"
+    test, train = (columns.only((split == side).to_numpy()) for side in ("test", TRAINING))
+    return _fixed_split(test, train, label, label, "Only train and test rows are used.")
+
+
+def _layout(columns: Columns, label: str) -> list[str]:
+    return [column_key(columns.roles["text"]), column_key(label)]
+
+
+def _fixed_split(tested: Columns, training: Columns, label: str, own: str, note: str) -> Dataset:
+    dataset, train = _labelled(tested, label), _labelled(training, own)
+    rows = presentations_of(train.target).assign(label=train.target.values)
+    rows, notes = without_texts(rows, [presentations_of(dataset.target)])
+    if unknown := sorted(set(dataset.target.values) - set(rows["label"])):
         raise MbenchError(f"No training row has the label {listing(unknown)}. Spell labels alike.")
-    train = train.assign(stimulus_id="train " + train["stimulus_id"].astype(str))
-    return Dataset(_assembly(rows, columns), _assembly(train, columns), notes=notes + leak_notes)
+    rows["stimulus_id"] = "train " + rows["stimulus_id"]
+    notes = [*dataset.notes, note, *(f"Training split: {one}" for one in train.notes), *notes]
+    labels = make_labels(rows["label"].to_numpy(), rows.drop(columns="label"))
+    dataset = replace(dataset, train=labels, notes=notes)
+    try:
+        check_apart(presentations_of(all_rows(dataset)))
+    except MbenchError as error:
+        readings = [Reading("take the texts as independent", {"group": "none"})]
+        if "split" in tested.uses.values():
+            readings.insert(0, Reading("deal the groups to new folds", {"fold": "none"}))
+        raise tested.ask(str(error), readings) from error
+    return dataset
 
 
-def _layout(columns: Columns) -> list[str]:
-    return [column_key(columns.roles["stimulus"]), column_key(columns.label)]
-
-
-def _labelled_rows(columns: Columns, some: slice | pd.Series) -> tuple[pd.DataFrame, list[str]]:
+def _labelled(columns: Columns, label: str) -> Dataset:
     """One row a stimulus. Where several people labelled it, the commonest label counts."""
-    rows, notes = identified(columns.rows[some])
-    if "group" not in rows and set(map(column_key, columns.roles["stimulus"].split(JOINT))) <= set(
-        ETHICS_TEXTS
-    ):
-        rows = rows.assign(group=contrast_pairs(rows["stimulus"].astype(str)))
-        columns.roles["group"] = "neighbouring rows with words in common"
-    rows = rows.assign(label=columns.table[columns.label].map(_spelled))
-    if (missing := rows["label"].isin(NO_LABEL)).any():
-        notes.append(f"{missing.sum():,} row(s) with no label are left out.")
-        rows = rows[~missing]
-    if not 2 <= (n_classes := rows["label"].nunique()) <= MOST_CLASSES:
+    labels = columns[label].cells.map(_spelled)
+    missing = is_missing(labels) | labels.isin(map(_spelled, columns.options.missing or ())).values
+    notes = [f"{missing.sum():,} row(s) with no label are left out."] if missing.any() else []
+    columns = columns.only(~missing)
+    columns.uses[label] = "label"
+    labels = labels[~missing].astype(object).reset_index(drop=True)
+    if not 2 <= labels.nunique() <= MAX_CLASSES:
         raise MbenchError(
-            f"{columns.origin}: the column {columns.label} has {n_classes:,} class(es); 2 to "
-            f"{MOST_CLASSES:,} are needed."
+            f"{columns.origin}: the column {label} has {labels.nunique():,} class(es); 2 to "
+            f"{MAX_CLASSES:,} are needed."
         )
-    _refuse_partial_texts(rows, columns)
+    labels = one_spelling(labels, "classes", columns)
+    notes += respell(columns)
+    refuse_unexplained(columns, given_groups(columns), [])
+    design = find_design(columns, pd.get_dummies(labels).to_numpy())
+
+    rows, labels = design.rows, labels[design.rows.index]
     stimulus = rows.groupby(["stimulus_id", "stimulus"]).ngroup()
-    votes = stimulus.groupby([stimulus, rows["label"]]).transform("size")
-    best = rows[votes == votes.groupby(stimulus).transform("max")]
-    best = best.drop_duplicates(["stimulus_id", "stimulus", "label"])
-    tied = stimulus[best.index].duplicated(keep=False)
+    votes = stimulus.groupby([stimulus, labels]).transform("size")
+    best = stimulus[votes == votes.groupby(stimulus).transform("max")]
+    best = best[~pd.concat([best, labels[best.index]], axis=1).duplicated()]
+    tied = best.duplicated(keep=False)
     if stimulus.duplicated().any():
-        n_tied = stimulus[best.index[tied]].nunique()
+        n_tied = best[tied].nunique()
         notes.append(f"Each stimulus takes its commonest label; {n_tied:,} tied ones are left out.")
-    return best[~tied].drop(columns="subject", errors="ignore"), notes
+    design.rows = rows.loc[best.index[~tied]].drop(columns="subject", errors="ignore")
+    labels = labels[design.rows.index]
+    notes.insert(
+        0, f"Classes: {listing((f'{k} ({n:,})' for k, n in labels.value_counts().items()), 20)}."
+    )
+    return design.dataset(lambda rows: make_labels(labels.to_numpy(str), rows), notes)
 
 
 def _spelled(cell: object) -> str:
@@ -85,34 +106,17 @@ def _spelled(cell: object) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 
-def _refuse_partial_texts(rows: pd.DataFrame, columns: Columns) -> None:
-    conflicts = rows.groupby("stimulus")["label"].transform("nunique") > 1
-    if "subject" not in rows and conflicts.mean() > MOST_CONFLICTS:
-        words = [
-            n for n, why in columns.reasons.items() if why == NOT_NUMBERS and n != columns.label
-        ]
-        raise MbenchError(
-            f"{columns.origin}: {conflicts.sum():,} rows share a text but not its label. If the "
-            f"text has another part{f' ({listing(words)}?)' * bool(words)}, name all parts with "
-            "--option text=A,B. If people disagree, name their column with subject=."
-        )
-
-
 def _split_of(columns: Columns) -> pd.Series | None:
-    for name in present(columns.table, ["split"]):
+    for name in [] if columns.options.fold else present(columns.table, ["split"]):
         split = columns.table[name].map(_spelled).str.removesuffix("ing")
-        if {"train", "test"} <= set(split):
+        if {TRAINING, "test"} <= set(split):
             return split
-        if "train" in set(split) and split.nunique() > 1:
-            raise MbenchError(
-                f"{columns.origin}: the column {name} has {listing(split.unique())}, but no test. "
-                "Mark the test rows so, or remove the column to use folds."
+        if TRAINING in set(split) and split.nunique() > 1:
+            raise columns.ask(
+                f"the column {name} has {listing(split.unique())}, but no test.",
+                [
+                    Reading("test on the rows that are not for training", {"fold": name}),
+                    Reading("deal all rows to folds", {"fold": "none"}),
+                ],
             )
     return None
-
-
-def _assembly(rows: pd.DataFrame, columns: Columns) -> xr.DataArray:
-    try:
-        return make_labels(rows["label"].to_numpy(str), rows.drop(columns="label"))
-    except MbenchError as error:
-        raise misread(error, columns.roles, columns.origin) from error

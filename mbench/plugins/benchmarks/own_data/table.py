@@ -9,25 +9,24 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from mbench.core.contracts import Benchmark, Dataset, TargetKind
 from mbench.core.digests import code_digest, digest, file_digest, remembered
-from mbench.core.errors import MbenchError
 from mbench.plugins.benchmarks.own_data.options import TableOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mbench.plugins.benchmarks.own_data.columns import Columns
-
-ROWS_THAT_TELL = 1000
-
 
 class Table(Benchmark):
+    """It is read once it has its options, so that any question comes before a model is fetched."""
+
     Options = TableOptions
 
     def __init__(self, data: Path | pd.DataFrame) -> None:
         self._data = data
+        self._read_early: dict[str, Dataset] = {}
 
     def configured(self, given: Mapping[str, Any]) -> Self:
         table = super().configured(given)
+        table._read_early = {}
         table.kind = table._find_kind()
         if table.kind == "labels":
             table.default_metric = "accuracy"
@@ -41,18 +40,9 @@ class Table(Benchmark):
         return [self._data, self._train] if self._train else [self._data]
 
     def load(self) -> Dataset:
-        from mbench.plugins.benchmarks.own_data.labels import from_labels
-        from mbench.plugins.benchmarks.own_data.responses import from_responses
-
-        columns = self._columns(self._data)
-        if columns.kind != self.kind:
-            raise MbenchError(
-                f"The first rows of {columns.origin} hold {self.kind}, unlike the rest. "
-                "Say which is meant, with --option label=COLUMN or targets=A,B."
-            )
-        if self.kind == "responses":
-            return replace(from_responses(columns), level=self.options.level)
-        return from_labels(columns, self._columns(self._train) if self._train else None)
+        early = self._read_early.pop(self._version(), None)
+        dataset = early if early and not self._train else self._read(self._train)
+        return replace(dataset, level=self.options.level) if self.kind == "responses" else dataset
 
     @property
     def _train(self) -> Path | None:
@@ -62,21 +52,19 @@ class Table(Benchmark):
         """Remembered, so that a stored result needs no reading of the table."""
 
         def kind() -> TargetKind:
-            return self._columns(self._data, ROWS_THAT_TELL).kind
+            dataset = self._read_early[version] = self._read(None)
+            return "responses" if "neuroid" in dataset.target.dims else "labels"
 
+        version = self._version()
         if not isinstance(self._data, Path) or not (code := code_digest(__name__)):
             return kind()
-        key = digest(file_digest(self._data), self._data.suffix, self.options.model_dump(), code)
+        key = digest(version, self._data.suffixes, self.options.model_dump(), code)
         return cast(TargetKind, remembered(key, "responses|labels", kind))
 
-    def _columns(self, data: Path | pd.DataFrame, first_rows: int | None = None) -> Columns:
-        from mbench.core.tables import read_table
-        from mbench.plugins.benchmarks.own_data.columns import Columns
+    def _version(self) -> str:
+        return file_digest(self._data) if isinstance(self._data, Path) else ""
 
-        if isinstance(data, Path):
-            hint, options = "Name the text column with --option text=COLUMN.", self.options
-            table = read_table(data, options.text_columns, options.encoding, hint, first_rows)
-            return Columns(table, options, data)
-        named_levels = [name for name in data.index.names if name and name not in data.columns]
-        table = data.reset_index(named_levels).dropna(how="all").rename(columns=str)
-        return Columns(table.reset_index(drop=True)[:first_rows], self.options, "The DataFrame")
+    def _read(self, train: Path | None) -> Dataset:
+        from mbench.plugins.benchmarks.own_data.reading import read_dataset
+
+        return read_dataset(self._data, self.options, train)

@@ -1,0 +1,71 @@
+"""Asking instead of guessing: a refusal that lists each likely reading of some data."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, zip_longest
+from typing import NamedTuple, TypeVar
+
+from mbench.core.errors import MbenchError
+from mbench.core.options import M, parse_options
+
+MAX_READINGS = 8
+MAX_FOLLOW_UPS = 4
+
+T = TypeVar("T")
+Settings = Mapping[str, str]
+
+
+class Reading(NamedTuple):
+    purpose: str  # completes "To ...", as "predict rating" does
+    options: Settings
+
+
+class AmbiguityError(MbenchError):
+    """The data can be read in several ways, and each of `readings` has the options for one.
+
+    Whoever knows the user's command sets `command`, so that it is shown whole for each reading.
+    """
+
+    def __init__(self, cause: str, readings: Sequence[Reading], overview: str = "") -> None:
+        super().__init__(cause, readings, overview)
+        self.cause, self.readings, self.overview = cause, readings, overview
+        self.command: Callable[[Settings], str] | None = None
+
+    def message(self) -> str:
+        lines = [self.cause, *filter(None, [self.overview])]
+        for purpose, options in self.readings:
+            how = self.command(options) if self.command else shlex.join(option_flags(options))
+            lines += [f"To {purpose}:", f"  {how}"]
+        if self.readings and not self.command:
+            keywords = ", ".join(f"{k}={v!r}" for k, v in self.readings[0].options.items())
+            lines.append(f"In Python, options are keywords: {keywords}.")
+        return "\n".join(lines)
+
+
+def option_flags(options: Mapping[str, object]) -> list[str]:
+    return [word for key, value in options.items() for word in ("--option", f"{key}={value}")]
+
+
+def asking_once(read: Callable[[M], T], options: M, depth: int = MAX_FOLLOW_UPS) -> T:
+    """`read(options)`. If it asks, each reading is tried, and has the further answers it needs."""
+    try:
+        return read(options)
+    except AmbiguityError as question:
+        if not depth:
+            raise
+        causes, branches = [question.cause], []
+        for purpose, answer in question.readings[:MAX_READINGS]:
+            try:
+                answered = parse_options(type(options), {**options.model_dump(), **answer})
+                asking_once(read, answered, depth - 1)
+                branches.append([Reading(purpose, answer)])
+            except AmbiguityError as further:
+                causes += [] if branches else [f"Also, {further.cause}"]
+                more = further.readings
+                branches.append([Reading(f"{purpose}; {p}", {**answer, **o}) for p, o in more])
+            except MbenchError as error:
+                causes.append(f"Cannot {purpose}. {error}")
+        readings = list(filter(None, chain.from_iterable(zip_longest(*branches))))
+        raise AmbiguityError(
+            "\n".join(causes), readings[:MAX_READINGS], question.overview
+        ) from None
