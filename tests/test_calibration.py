@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from calibration import tables
 from calibration.study import repeat, summarise
 from calibration.worlds import WORLDS
 
@@ -32,3 +33,10 @@ def test_intervals_and_tests_keep_their_promises(world, metric, repeats):
     assert 0.9 <= table["width"].mean() <= 1.5
     assert (table.query("effect > 3.5")["rejects"] >= 0.75).all()
     assert table.loc["score: strong signal", "rejects"] > 0.9
+
+
+def test_tables_with_nothing_to_find_are_seldom_above_chance(tmp_path):
+    found = tables.summarise([tables.trial(seed, tmp_path) for seed in range(5000, 5100)])
+    assert (found["tables"] >= 15).all()
+    assert (found["above chance"][:2] <= 0.05 + 2 * (0.05 / found["tables"][:2]) ** 0.5).all()
+    assert (found["score"][:2].abs() < 0.06).all()

@@ -22,7 +22,9 @@ def make_responses(
 ) -> xr.DataArray:
     """An assembly of (presentation, neuroid), from a table of coordinates for each."""
     coords = _coords("presentation", presentations) | _coords("neuroid", neuroids)
-    return normalise(xr.DataArray(values, coords, ("presentation", "neuroid")))
+    # Given to the constructor, the coordinates would be copied string by string.
+    bare = xr.DataArray(np.asarray(values), dims=("presentation", "neuroid"))
+    return normalise(bare.assign_coords(coords))
 
 
 def make_labels(labels: ArrayLike, presentations: Mapping[str, Any] | pd.DataFrame) -> xr.DataArray:
@@ -48,7 +50,7 @@ def make_activations(
 
 def flatten(assembly: xr.DataArray) -> xr.DataArray:
     """A plain DataArray in which the levels of any MultiIndex are ordinary coordinates."""
-    plain = xr.DataArray(assembly)
+    plain = assembly if type(assembly) is xr.DataArray else xr.DataArray(assembly)
     stacked = [dim for dim in plain.dims if isinstance(plain.indexes.get(dim), pd.MultiIndex)]
     return plain.reset_index(stacked)
 
@@ -141,18 +143,22 @@ def layer_positions(available: Sequence[str], wanted: Sequence[str] | None) -> l
     return [position for position, name in enumerate(available) if name in names]
 
 
+def as_strings(values: np.ndarray | pd.Series) -> np.ndarray:
+    """An array of objects, in which what is missing is empty."""
+    codes, distinct = pd.factorize(values)
+    strings = [value.decode() if isinstance(value, bytes) else str(value) for value in distinct]
+    return np.array([*strings, ""], object)[codes]
+
+
 def _coords(dim: str, table: Mapping[str, Any] | pd.DataFrame) -> dict[str, Any]:
     return {str(name): (dim, pd.Series(column).to_numpy()) for name, column in table.items()}
 
 
 def _as_strings(coord: xr.DataArray) -> xr.Variable:
-    strings = [
-        "" if pd.isna(value) else value.decode() if isinstance(value, bytes) else str(value)
-        for value in coord.values
-    ]
+    strings = as_strings(coord.values)
     if blank := [row for row, string in enumerate(strings, 1) if not string.strip()]:
         raise MbenchError(f"`{coord.name}` is empty for {coord.dims[0]} {listing(blank)}.")
-    return xr.Variable(coord.dims, np.array(strings, dtype=object))
+    return xr.Variable(coord.dims, strings)
 
 
 def _check_stimuli(table: pd.DataFrame) -> None:

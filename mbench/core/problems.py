@@ -57,7 +57,8 @@ def pose(dataset: Dataset, metric: Metric, protocol: Protocol) -> tuple[list[Pro
             )
         problem = problem_of(trials)
         notes += [
-            f"Each {name} had other texts, so its offset is removed." for name in problem.offsets
+            f"Texts differ by {name}, so each {name}'s offset is removed."
+            for name in problem.offsets
         ]
         return [problem], notes + problem.notes
     if "subject" not in trials.coords or trials["subject"].dims != ("presentation",):

@@ -53,19 +53,20 @@ def asking_once(read: Callable[[M], T], options: M, depth: int = MAX_FOLLOW_UPS)
     except AmbiguityError as question:
         if not depth:
             raise
-        causes, branches = [question.cause], []
+        causes, branches, overview = [question.cause], [], question.overview
         for purpose, answer in question.readings[:MAX_READINGS]:
             try:
                 answered = parse_options(type(options), {**options.model_dump(), **answer})
                 asking_once(read, answered, depth - 1)
                 branches.append([Reading(purpose, answer)])
             except AmbiguityError as further:
-                causes += [] if branches else [f"Also, {further.cause}"]
+                if not branches:
+                    origin = question.cause.partition(": ")[0]
+                    causes.append(further.cause.replace(f"{origin}: ", "Also, ", 1))
+                    overview = overview or further.overview
                 more = further.readings
                 branches.append([Reading(f"{purpose}; {p}", {**answer, **o}) for p, o in more])
             except MbenchError as error:
                 causes.append(f"Cannot {purpose}. {error}")
         readings = list(filter(None, chain.from_iterable(zip_longest(*branches))))
-        raise AmbiguityError(
-            "\n".join(causes), readings[:MAX_READINGS], question.overview
-        ) from None
+        raise AmbiguityError("\n".join(causes), readings[:MAX_READINGS], overview) from None

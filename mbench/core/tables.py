@@ -96,7 +96,7 @@ def _find_header(rows: Iterable[Row], wanted: set[str]) -> tuple[int, int, list[
     candidates = [
         (sum(map(is_word, cells)), line, cells)
         for line, cells in islice(rows, HEADER_WITHIN_ROWS)
-        if any(column_key(cell) in wanted for cell in cells)
+        if wanted and any(column_key(cell) in wanted for cell in cells)
     ]
     return max(candidates, key=lambda candidate: candidate[0], default=None)
 
@@ -159,7 +159,7 @@ def _split(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[R
     line = 1
     try:
         for cells in reader:
-            if strict and _swallows_rows(cells, separator):
+            if strict and reader.line_num > line and _swallows_rows(cells, separator):
                 raise csv.Error(f"a quotation runs on to line {reader.line_num}, over other rows")
             if any(cells := [cell.strip() for cell in cells]):
                 yield line, cells

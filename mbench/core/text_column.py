@@ -31,13 +31,13 @@ def find_text(
     if len(both := present(table, ETHICS_TEXTS[1:])) == 2 and both[0] in found:
         return both
     if not found:
-        problem = f"There is no column named {' or '.join(TEXT_COLUMNS)}"
+        problem = f"there is no column named {' or '.join(TEXT_COLUMNS)}"
     elif any(not table[name].equals(table[found[0]]) for name in found):
-        problem = f"The text could be {' or '.join(found)}"
+        problem = f"the text could be {' or '.join(found)}"
     elif _holds_no_texts(cells := _cells(table[found[0]])) or (
         _mostly(cells, CODE) and (refuse_codes or any(map(_is_prose, _of_words(table).values())))
     ):
-        problem = f"The column {found[0]} holds numbers, codes or file names"
+        problem = f"the column {found[0]} holds numbers or file names, or other codes"
     else:
         return found[:1]
 

@@ -1,4 +1,5 @@
 import errno
+import os
 import subprocess
 import sys
 
@@ -127,3 +128,12 @@ def test_data_status_says_where_a_missing_file_comes_from(cli):
     shown = cli("data", "status", "ethics-cs.test").stdout
     assert "3 missing" in shown
     assert "cm_train.csv in https://" in shown
+
+
+def test_a_score_is_printed_under_any_code_page(tmp_path):
+    table().rename(columns={"left": "left 左"}).to_csv(tmp_path / "data.csv", index=False)
+    command = [sys.executable, "-m", "mbench", "score", "-m", "tf-idf", "-b", tmp_path / "data.csv"]
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.run(command, env=env, capture_output=True, check=True).stdout
+    assert b"  score " in printed
+    assert rb"left \u5de6" in printed

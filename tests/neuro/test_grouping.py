@@ -5,7 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mbench
+from mbench.core.problems import pose
+from mbench.core.protocols import STANDARD
 from mbench.neuro.grouping import assign_groups
+from mbench.registry import default_registry
 from tests.support import bids
 
 N_TEXTS, EVERY = 360, 4
@@ -91,7 +94,7 @@ def test_no_two_folds_come_within_the_gap(n_texts, n_runs, every):
     trials = trials_of([np.random.default_rng(n_texts).permutation(n_texts)] * 2, n_runs, every)
     groups, note = assign_groups(trials, "auto")
     assert note.startswith("12 groups: contiguous blocks") and "40 s" in note
-    for _, run in trials.assign(fold=groups.astype(float) % 6).dropna().groupby("run"):
+    for _, run in trials.join(groups, how="inner").groupby("run"):
         changes = run["fold"].diff().fillna(0) != 0
         assert (run["onset"].diff()[changes] >= 41).all()
         assert changes.sum() == run["fold"].nunique() - 1
@@ -106,7 +109,7 @@ def test_an_order_and_its_reverse_are_one_order():
 def test_in_random_orders_no_text_is_lost(n_subjects):
     random = np.random.default_rng(0)
     trials = trials_of([random.permutation(30) for _ in range(n_subjects)], n_runs=2)
-    assert assign_groups(trials, "auto")[0].equals(trials["stimulus"])
+    assert assign_groups(trials, "auto")[0]["group"].equals(trials["stimulus"])
 
 
 def test_runs_are_groups_whatever_their_own_order():
@@ -115,7 +118,7 @@ def test_runs_are_groups_whatever_their_own_order():
         [random.permuted(random.permutation(runs), axis=1).ravel() for _ in range(3)], n_runs=8
     )
     groups, note = assign_groups(trials, "auto")
-    assert (groups.groupby(trials["stimulus"].astype(int) // 15).nunique() == 1).all()
+    assert (groups["group"].groupby(trials["stimulus"].astype(int) // 15).nunique() == 1).all()
     assert note.startswith("8 groups: runs") and "--group blocks" in note
 
 
@@ -126,7 +129,7 @@ def test_a_few_fixed_orders_are_asked_about():
         assign_groups(trials, "auto")
     groups, note = assign_groups(trials, "blocks")
     assert "in sub-0's order" in note
-    assert groups[:200].equals(assign_groups(trials[:200], "blocks")[0])
+    assert groups.loc[:199].equals(assign_groups(trials[:200], "blocks")[0])
 
 
 def test_a_passage_of_one_text_is_no_passage():
@@ -135,3 +138,18 @@ def test_a_passage_of_one_text_is_no_passage():
         "12 groups: runs"
         in assign_groups(trials.assign(passage=trials["stimulus"] + "!"), "auto")[1]
     )
+
+
+def folds_of(assembly):
+    dataset = default_registry().create("benchmark", assembly).load()
+    (problem,), _ = pose(dataset, default_registry().create("metric", "ridge-pearson"), STANDARD)
+    return [set(problem.target["stimulus"].values[split.test]) for split in problem.splits]
+
+
+def test_contiguous_folds_stay_when_a_passage_is_dropped(tmp_path):
+    atlas = write_noise(tmp_path, 2, passages=True)
+    whole = mbench.load_assembly(mbench.import_bids(tmp_path, tmp_path / "data.nc", atlas=atlas))
+    dropped = whole["group"].values == "20"
+    lost = set(whole["stimulus"].values[dropped])
+    assert len(lost) == 4
+    assert folds_of(whole[~dropped]) == [fold - lost for fold in folds_of(whole)]

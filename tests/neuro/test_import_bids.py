@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 
@@ -277,7 +278,7 @@ def test_one_events_table_at_the_top_serves_every_subject(root):
         ("events", lambda t: t.assign(onset=4), {}, "different trials have one onset"),
         ("events", lambda t: t.assign(duration=-1), {}, "line 2: a trial needs an onset"),
         ("events", lambda t: t.assign(text="s1.wav"), {}, "holds numbers or file names"),
-        ("events", lambda t: t.drop(columns="text"), {}, "the text column is missing"),
+        ("events", lambda t: t.drop(columns="text"), {}, "there is no column named stimulus"),
         ("confounds", lambda t: t[1:], {}, "145 rows, but its run 146 volumes"),
         ("confounds", lambda t: t.drop(columns="csf"), {}, "named csf"),
         ("events", lambda t: t, {"subjects": "3"}, "No preprocessed image of subject 3"),
@@ -313,3 +314,61 @@ def test_an_id_means_one_text_in_every_import(root):
         for how in ({}, {"group": "blocks"})
     ]
     assert pd.concat(texts).groupby("stimulus_id")["stimulus"].nunique().max() == 1
+
+
+@pytest.mark.parametrize("confounds", ["trans_x,trans_y", "none"])
+def test_volumes_before_the_steady_state_never_reach_the_series(confounds, root):
+    files, flags = bids.paths(root), {f"non_steady_state_outlier0{n}": n for n in (0, 1)}
+    edit(
+        files["confounds"], lambda t: t.assign(**{k: (t.index == n) * 1 for k, n in flags.items()})
+    )
+    steady, bold = imported(root, confounds=confounds), nib.load(files["bold"]).get_fdata()
+    bold[..., :2] *= 50
+    bids.write_image(files["bold"], bold, step=1.5)
+    assert imported(root, confounds=confounds).equals(steady)
+    assert "2 volume(s) before the steady state" in steady.attrs["mbench_notes"]
+    assert confounds == "none" or mbench.score(Hashed(), steady, targets="2,7").score > 0.6
+
+
+def test_slice_timing_that_no_sidecar_records_is_asked_about(root, cli):
+    sidecars = list(root.rglob("*_desc-preproc_bold.json"))
+    (root / "task-read_bold.json").write_text(json.dumps({"SliceTiming": [0, 0.7, 0.1, 1.4]}))
+    command = [
+        "data",
+        "import-bids",
+        root,
+        "--output",
+        root / "a.nc",
+        "--atlas",
+        root / "atlas.nii.gz",
+    ]
+    message = cli(*command, fails=True).stderr
+    for start in ("0.7", "0"):
+        assert f"mbench {' '.join(map(str, command))} --start-time {start}\n" in message
+    told = {start: imported(root, start_time=start) for start in (0.7, 0)}
+    for start, metadata in {0.7: {"StartTime": 0.7}, 0: {"SliceTimingCorrected": False}}.items():
+        for path in sidecars:
+            path.write_text(json.dumps({"RepetitionTime": 1.5, **metadata}))
+        assert imported(root).equals(told[start])
+    assert not told[0].equals(told[0.7])
+
+
+def test_quotation_marks_in_events_are_read_as_written(root):
+    path, said = bids.paths(root)["events"], ['"Go away," she said.', '"Never', 'again."']
+    events = pd.read_csv(path, sep="\t")
+    events.loc[:2, "text"] = said
+    events.to_csv(path, sep="\t", index=False, quoting=csv.QUOTE_NONE)
+    assert list(imported(root)["stimulus"].values[:3]) == said
+
+
+@pytest.mark.parametrize("subjects", ["01", "01,02"])
+def test_the_words_of_a_story_are_recognised_and_refused(subjects, root):
+    words = np.random.default_rng(0).choice(
+        ["the", "a", *(f"w{'o' * n}rd" for n in range(30))], 300
+    )
+    for path in root.glob("sub-*/func/*_events.tsv"):
+        bids.write_table(
+            path, pd.DataFrame({"onset": 0.4 * np.arange(300), "duration": 0.3, "text": words})
+        )
+    with pytest.raises(mbench.MbenchError, match="single words of a running text"):
+        imported(root, subjects=subjects)

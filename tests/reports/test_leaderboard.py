@@ -128,3 +128,43 @@ def test_two_dataframes_are_two_benchmarks():
     for seed in (0, 1):
         mbench.score("length", table(seed=seed))
     assert len(mbench.leaderboard().rankings) == 2
+
+
+@pytest.mark.parametrize("kind", ["output", "html", "csv"])
+def test_only_an_earlier_export_is_overwritten(kind, tmp_path):
+    score_as("a", 1)
+    for _ in range(2):
+        mbench.leaderboard(**{kind: tmp_path / "board"})
+    table().to_csv(mine := tmp_path / "data.csv")
+    with pytest.raises(mbench.MbenchError, match="Nothing is overwritten"):
+        mbench.leaderboard(**{"output": tmp_path / "new.json", kind: mine})
+    assert mine.read_text() == table().to_csv()
+    assert not (tmp_path / "new.json").exists()
+
+
+def test_a_merged_result_never_replaces_ones_own_and_must_be_possible(tmp_path):
+    mine, export = score_as("a", 1), mbench.leaderboard().to_dict()
+    theirs, path = export["results"][0], tmp_path / "theirs.json"
+    path.write_text(json.dumps(export))
+    assert len(mbench.leaderboard(merge=[path]).results) == 1
+    theirs["score"], theirs["provenance"]["created"] = 0.99, "2099-01-01"
+    path.write_text(json.dumps(export))
+    board = mbench.leaderboard(tmp_path / "both.json", merge=[path])
+    rows = board.rows(*board.rankings)
+    assert [(row["score"], row["origin"]) for row in rows] == [(0.99, path.name), (mine.score, "")]
+    assert "a  [from theirs.json]" in str(mbench.leaderboard(merge=[tmp_path / "both.json"]))
+    theirs["score"] = 57
+    path.write_text(json.dumps(export))
+    with pytest.raises(mbench.MbenchError, match="gives a 57 .* runs from -1 to 1"):
+        mbench.leaderboard(merge=[path])
+
+
+def test_escape_codes_stay_text(tmp_path, cli):
+    name = "a\x1b]0;title\x07\x9b2J"
+    table().rename(columns={"left": f"{name} left"}).to_csv(tmp_path / "data.csv", index=False)
+    shown = [str(score_as(name, 1)), str(mbench.score("length", tmp_path / "data.csv"))]
+    shown += [str(mbench.leaderboard(csv=tmp_path / "b.csv")), (tmp_path / "b.csv").read_text()]
+    shown += [cli("score", "-m", name, "-b", "demo.tom", fails=True).stderr]
+    for text in (*shown, formats.to_latex([{"model": name}])):
+        assert "x1b" in text
+        assert not set("\x1b\x07\x9b") & set(text)

@@ -1,3 +1,5 @@
+import re
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
@@ -6,7 +8,7 @@ from nilearn import datasets, surface
 
 import mbench
 from mbench.neuro.cortex import Cortex
-from mbench.reports.items import runs_of
+from mbench.reports.items import Item, runs_of
 from mbench.reports.public import public_results
 from tests.support import learnable
 from tests.support.tiny_models import save, tiny
@@ -77,3 +79,25 @@ def test_folders_of_one_name_are_not_pooled(tmp_path):
     for seed in (0, 1):
         mbench.score(save(tmp_path / str(seed) / "final", *tiny(seed=seed)), "demo.tom")
     assert runs_of(public_results())["model"].nunique() == 2
+
+
+def test_a_report_replaces_all_of_an_earlier_one_and_nothing_else(tmp_path, cli, monkeypatch):
+    def report(*stems, fails=False):
+        items = [Item(stem, stem, "", [{"n": len(stems)}]) for stem in stems]
+        monkeypatch.setattr("mbench.reports.report.MAKERS", [lambda _: items])
+        cli("report", "--output", site, fails=fails)
+        return sorted(path.name for path in site.iterdir())
+
+    (site := tmp_path / "site").mkdir()
+    (site / "index.html").write_text("mine")
+    assert report("a", fails=True) == ["index.html"]
+    (site / "index.html").rename(site / "a.pdf")
+    assert report("a", "b") == ["a.csv", "a.pdf", "a.tex", "b.csv", "b.tex", "index.html"]
+    (site / "a.tex").write_text("edited")
+    assert len(report("a", fails=True)) == 6
+    assert report("b") == ["a.pdf", "a.tex", "b.csv", "b.tex", "index.html"]
+    assert [(site / name).read_text() for name in ("a.pdf", "a.tex")] == ["mine", "edited"]
+
+    without_digests = re.sub(r'<meta name="file".*>', "", (site / "index.html").read_text())
+    (site / "index.html").write_text(without_digests)
+    assert report("c") == ["a.pdf", "a.tex", "c.csv", "c.tex", "index.html"]

@@ -106,25 +106,34 @@ def archive_cases():
 
 
 def table_cases():
-    wide = table(4).assign(subject="s1", group=[1, 1, 2, 2])
+    wide = table(12).assign(subject="s1", group=np.arange(12) // 2)
     forms = {
         "wide.csv": wide.to_csv(),
         "long.csv": wide.melt(["text", "subject", "group"], var_name="roi").to_csv(
             sep=";", decimal=","
         ),
         "labels.tsv": wide[["text"]]
-        .assign(label=[0, 1] * 2, split=["train"] * 2 + ["test"] * 2)
+        .assign(label=[0, 1] * 6, split=["train"] * 6 + ["test"] * 6)
         .to_csv(sep="\t"),
+        "rows.jsonl": wide.to_json(orient="records", lines=True),
+        "timed.csv": table(60)
+        .assign(run=np.arange(60) // 30, onset=np.arange(60) % 30 * 6)
+        .to_csv(),
     }
     for name, text in forms.items():
         Path(name).write_text(text)
     wide.to_excel("wide.xlsx")
+    wide.to_parquet("wide.parquet")
+    wide.to_csv("wide.csv.gz")
     np.savez("features.npz", stimulus=["a", "b"], features=np.eye(2))
     Path("study.toml").write_text(
         'models = ["a"]\n[[grid]]\nbenchmarks = ["./b"]\noptions = { c = "d.e" }'
     )
     return [
-        *((Path(name), load_table, mutated) for name in [*forms, "wide.xlsx"]),
+        *(
+            (Path(name), load_table, mutated)
+            for name in [*forms, "wide.xlsx", "wide.parquet", "wide.csv.gz"]
+        ),
         (Path("wide.xlsx"), load_table, within_zip),
         (Path("wide.csv"), read_activations, mutated),
         (Path("features.npz"), read_activations, within_zip),

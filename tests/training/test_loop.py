@@ -245,3 +245,38 @@ def test_a_live_adapter_is_merged_before_training(recipe):
     adapted = peft.get_peft_model(model, peft.LoraConfig())
     trained = mbench.train(adapted, recipe, tokenizer=tokenizer, name="merged", epochs=1)
     assert mbench.score(trained, "demo.tom").n_stimuli == 72
+
+
+def zero_a_part(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 16_384] = bytes(16_384)
+    path.write_bytes(content)
+
+
+def test_a_damaged_checkpoint_is_set_aside_and_not_resumed(base, recipe, tmp_path, caplog):
+    def interrupt(event):
+        if getattr(event, "step", 0) == 3:
+            raise KeyboardInterrupt
+
+    settings = {"epochs": 1, "checkpoint_minutes": 0}
+    with pytest.raises(KeyboardInterrupt):
+        mbench.train(base, recipe, listeners=[interrupt], **settings)
+    zero_a_part(checkpoint := next(tmp_path.rglob("checkpoint-0.pt")))
+    damaged = checkpoint.read_bytes()
+    again, unbroken = (mbench.train(base, recipe, name=n, **settings) for n in (None, "unbroken"))
+    assert "checkpoint is damaged" in caplog.text
+    torch.testing.assert_close(weights(again), weights(unbroken), rtol=0, atol=0)
+    assert [path.read_bytes() for path in tmp_path.glob("home/damaged/*")] == [damaged]
+
+
+@pytest.mark.parametrize("damage", [zero_a_part, lambda path: os.truncate(path, 1000)])
+def test_a_damaged_model_is_not_scored_and_is_trained_again(damage, base, recipe, tmp_path):
+    trained = mbench.train(base, recipe, epochs=1, name="mine")
+    whole = (path := trained.folder / "model.safetensors").read_bytes()
+    damage(path)
+    damaged = path.read_bytes()
+    with pytest.raises(mbench.MbenchError, match="model.safetensors is missing or damaged"):
+        mbench.score("mine", "demo.tom")
+    assert mbench.train(base, recipe, epochs=1, name="mine").folder == trained.folder
+    assert path.read_bytes() == whole
+    assert next(tmp_path.glob("home/damaged/*/model.safetensors")).read_bytes() == damaged

@@ -32,10 +32,7 @@ def test_a_real_effect_is_above_chance_and_the_controls():
     result = mbench.score(Hashed(), table(120, noise=2), layers=[0, 1])
     assert result.ci[0] < result.score < result.ci[1]
     assert result.p_value < 0.001
-    assert (
-        result.interpretation
-        == "Above chance, and above the length control and the tf-idf control."
-    )
+    assert result.interpretation.startswith("Above chance, and above the tf-idf control.")
     assert result.best_layer == {"layer": "1", "score": pytest.approx(result.layers["1"])}
     assert result.partition["beyond_controls"] == pytest.approx(result.partition["model"], abs=0.03)
 
@@ -170,3 +167,51 @@ def test_too_few_groups_get_no_interval():
 
 def test_tf_idf_has_one_vocabulary_for_both_splits():
     assert mbench.score("tf-idf", Labelled(lambda x: x[:, 0] > 0)).n_stimuli == 400
+
+
+def test_a_control_that_can_predict_nothing_is_not_beaten():
+    result = mbench.score(Hashed(), table(120))
+    assert (result.controls["length"], list(result.p_controls)) == (0, ["tf-idf"])
+    assert result.interpretation.endswith("The length control can predict nothing here.")
+
+
+@pytest.mark.parametrize("protocol", ["standard", "brain-score"])
+@pytest.mark.parametrize("seed", range(6))
+def test_words_that_training_never_saw_score_exactly_zero(seed, protocol):
+    ratings = np.random.default_rng(seed).normal(size=40)
+    frame = pd.DataFrame({"text": [f"w{n}x" for n in range(40)], "rating": ratings})
+    assert mbench.score("tf-idf", frame, protocol=protocol).score == 0
+
+
+@pytest.mark.parametrize("start", ["\u4e00", "\u0e01", "\u3042"])
+def test_a_count_of_letters_does_not_beat_the_controls_in_a_script_without_spaces(start):
+    random = np.random.default_rng(0)
+    lengths = random.integers(5, 30, 90)
+    texts = ["".join(chr(ord(start) + k) for k in random.integers(0, 40, n)) for n in lengths]
+    frame = pd.DataFrame({"text": texts, "rt": lengths + random.normal(0, 2, 90)})
+    stimuli = stimuli_of(make_labels(lengths, {"stimulus": texts}))
+    counts = mbench.make_activations([[[len(text)] for text in stimuli.values]], stimuli)
+    result = mbench.score(counts, frame)
+    assert result.interpretation == "Above chance, but not above the length control."
+    assert result.controls["length"] > 0.9
+    assert result.controls["tf-idf"] != 0
+
+
+def test_a_fit_that_reverses_the_sign_says_so():
+    frame = table(120)[["text", "left"]]
+    stimuli = make_labels(range(120), {"stimulus": frame["text"]})
+    same, opposite = (
+        mbench.score(mbench.make_activations(sign * frame[["left"]].values[None], stimuli), frame)
+        for sign in (1, -1)
+    )
+    assert same.score == opposite.score
+    assert [same.feature_correlation, opposite.feature_correlation] == pytest.approx([1, -1])
+    assert ["reversed the sign" in one.interpretation for one in (same, opposite)] == [False, True]
+    assert "not whether it agrees with people" in str(same)
+
+
+def test_the_printed_r2_is_the_stored_one():
+    result = mbench.score(Hashed(), table())
+    assert [line.split() for line in str(result).splitlines() if "R²" in line] == [
+        ["R²", f"{result.r2:.3f}"]
+    ]

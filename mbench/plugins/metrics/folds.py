@@ -18,6 +18,7 @@ from mbench.plugins.metrics.ridge import (
     decompose,
     squared_lengths,
     standardise,
+    tells_apart,
 )
 
 # Features are decomposed in float64. Products with the targets, once those are standardised, are
@@ -60,30 +61,32 @@ class Fold:
             known, observed = (side.astype(WORKING_DTYPE) for side in sides)
             stacked = [(known, observed)]
             for n, result in enumerate(results):
-                predictions = self._add(result, ridge(n), known, observed, chunk)
+                predictions = self._add(result, *ridge(n), known, observed, chunk)
                 if n < len(controls):
                     stacked.append(predictions)
                 elif controls:
                     result.products += inner_products([*stacked, predictions], self._weights[chunk])
         return results
 
-    def _ridge(self, features: np.ndarray) -> GroupRidge:
-        sides = standardise(*(features.take(rows, axis=1) for rows in self._split))
+    def _ridge(self, features: np.ndarray) -> tuple[GroupRidge, np.ndarray]:
+        """The ridge of a stack of layers, and which of them can predict anything."""
+        sides = [features.take(rows, axis=1) for rows in self._split]
+        components = decompose(*standardise(*sides), WORKING_DTYPE)
         penalties = features.shape[-1] * self._penalties
-        return GroupRidge(decompose(*sides, WORKING_DTYPE), penalties, self._blocks)
+        return GroupRidge(components, penalties, self._blocks), tells_apart(*sides)
 
     def _add(
         self,
         result: FoldResult,
         ridge: GroupRidge,
+        can_predict: np.ndarray,
         known: np.ndarray,
         observed: np.ndarray,
         chunk: slice,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Enter a chunk's figures; return the predictions of left-out and of test rows."""
         fit, weights = ridge.fit(known), self._weights[chunk]
-        # A constant prediction varies by rounding, which would correlate by chance.
-        correlation = Correlation(fit.predicted * ridge.can_predict[:, None, None], observed)
+        correlation = Correlation(fit.predicted * can_predict[:, None, None], observed)
         result.score[:, chunk] = correlation.r
         result.r2[:, chunk] = r_squared(fit.predicted, observed)
         unexplained = squared_lengths(fit.left_out) / len(known)

@@ -10,7 +10,7 @@ from mbench.core.chunks import column_chunks
 from mbench.core.parallel import run_on_cores
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.agreement import Correlation, r_squared
-from mbench.plugins.metrics.ridge import centre, decompose
+from mbench.plugins.metrics.ridge import centre, decompose, tells_apart
 
 SHARED_UP_TO_ROWS = 2000  # beyond this, a decomposition for each split is cheaper
 # For one split and penalty: the split's number, its predictions and the leave-one-out errors.
@@ -35,7 +35,7 @@ def reproduce(
             scores.append(
                 Correlation(own.T, observed.T).r.mean()
                 if across_targets
-                else Correlation(own, observed).r
+                else Correlation(own * tells_apart(*(features[r] for r in split)), observed).r
             )
         for split, own in zip(for_r2, predicted[-len(for_r2) :], strict=True):
             mean = responses[split.train].mean(axis=0, dtype=float)

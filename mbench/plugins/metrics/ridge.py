@@ -16,7 +16,6 @@ from typing import NamedTuple
 import numpy as np
 
 RANK_TOLERANCE = 1e-11
-SAME_ROW_TOLERANCE = 1e-6
 BY_ROW_UP_TO = 1500  # beyond this, summing each unit's rows first is the cheaper way to `pulls`
 TILE = 128
 
@@ -26,11 +25,6 @@ class Components:
     train: np.ndarray  # (..., n_train, rank + 1), orthogonal columns; the first is all ones
     test: np.ndarray  # (..., n_test, rank + 1)
     variances: np.ndarray  # (..., rank + 1), the squared lengths of the columns of `train`
-
-    def tells_test_rows_apart(self) -> np.ndarray:
-        """(...): False if the test rows differ only in what no training row has."""
-        scale = np.sqrt(self.variances[..., 1:].sum(axis=-1) / self.train.shape[-2])
-        return np.ptp(self.test, axis=-2).max(axis=-1) > SAME_ROW_TOLERANCE * scale
 
     def gains(self, penalties: Sequence[float] | np.ndarray) -> np.ndarray:
         """(n_penalties, ..., rank + 1)"""
@@ -46,6 +40,15 @@ def standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.nda
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)[..., None, :]
     train *= scale
     return train, test * scale
+
+
+def tells_apart(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """(...): whether the test rows differ in a feature that varies in training.
+
+    If not, their prediction is constant, and varies only by rounding that correlates by chance.
+    """
+    varies = [(rows != rows[..., :1, :]).any(axis=-2) for rows in (train, test)]
+    return (varies[0] & varies[1]).any(axis=-1)
 
 
 def centre(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +103,6 @@ class GroupRidge:
         self, components: Components, penalties: np.ndarray, blocks: list[tuple[int, int]]
     ) -> None:
         self._components, self._blocks = components, blocks
-        self.can_predict = components.tells_test_rows_apart()
         self._gains = components.gains(penalties).astype(components.train.dtype)
         self._corrections = [self._corrections_for(z) for z in self._grouped(components.train)]
 

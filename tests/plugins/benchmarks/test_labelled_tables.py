@@ -49,7 +49,7 @@ def test_labels_as_people_write_them(frame, options, tmp_path):
     [
         (ROWS, {"targets": "label"}),
         (ROWS.assign(label=np.arange(120) % 7 / 2), {}),
-        (ROWS.assign(rt=np.sqrt(ROWS.index)), {}),
+        (ROWS.assign(label=WORDS, rating=np.sqrt(ROWS.index)), {}),
     ],
 )
 def test_responses_stay_responses(frame, options):
@@ -80,7 +80,7 @@ def test_deontologys_text_is_scenario_and_excuse_and_its_rows_stay_together():
     shown = model.shown[0]
     assert "a0 b0 c0 d0? Later." in shown.values
     assert len(set(shown["group"].values)) == 30
-    with pytest.raises(mbench.MbenchError, match=r"another part \(reply\?\)"):
+    with pytest.raises(mbench.MbenchError, match="text=scenario,reply"):
         score(frame.rename(columns={"excuse": "reply"}))
 
 
@@ -102,7 +102,8 @@ def test_ids_may_start_again_in_each_split():
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
-        ({"n_words": 2}, "label=label, or targets=n_words"),
+        ({"n_words": [2, 3, 3] * 40}, "label=label"),
+        ({"rt": np.sqrt(ROWS.index)}, "(?s)label=label.*targets=rt"),
         ({"split": ["train", "dev"] * 60}, "no test"),
     ],
 )

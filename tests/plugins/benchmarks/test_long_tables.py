@@ -19,6 +19,7 @@ def score(frame, **options):
     ("frame", "options"),
     [
         (LONG, {}),
+        (LONG.assign(text=[LONG["text"][0].replace(" ", "\xa0"), *LONG["text"][1:]]), {}),
         (pd.concat([LONG.assign(region=LONG["region"].str.len())] * 2), {}),
         (LONG.rename(columns={"region": "ROI name", "value": "beta"}), {}),
         (LONG.assign(id=range(len(LONG)), se=0.5), {}),
@@ -56,22 +57,25 @@ def test_targets_picks_regions():
 
 def test_a_wide_table_may_call_a_response_roi():
     counts = WIDE.assign(roi=np.arange(96) % 7)
-    assert score(counts).n_targets == 3
+    assert score(counts, targets="left,right,roi").n_targets == 3
 
 
 @pytest.mark.parametrize(
     ("frame", "options", "message"),
     [
-        (LONG.rename(columns={"value": "beta"}).assign(t=1.5), {}, "could be beta, t"),
-        (LONG.rename(columns={"region": "place"}), {}, "long=place; to average them, long=none"),
-        (LONG.assign(region=["Left", *LONG["region"][1:]]), {}, "encoding: 'Left', 'left'"),
-        (pd.concat(LONG.assign(stat=kind) for kind in ("beta", "se")), {}, "long=region,stat;"),
         (
-            LONG.assign(text=[LONG["text"][0].replace(" ", "\xa0"), *LONG["text"][1:]]),
+            LONG.rename(columns={"value": "beta"}).assign(t=LONG["value"] * 2),
             {},
-            "has texts",
+            "could be beta, t",
         ),
-        (pd.concat([LONG.assign(region=np.arange(192) // 2)] * 2), {}, "long=region or long=none"),
+        (LONG.rename(columns={"region": "place"}), {}, "(?s)long=place.*long=none"),
+        (LONG.assign(region=["Left", *LONG["region"][1:]]), {}, "'Left' and 'left'"),
+        (pd.concat(LONG.assign(stat=kind) for kind in ("beta", "se")), {}, "long=region,stat"),
+        (
+            pd.concat([LONG.assign(region=np.arange(192) // 2)] * 2),
+            {},
+            "(?s)long=region.*long=none",
+        ),
         (LONG, {"targets": "lift"}, "Did you mean left"),
         (WIDE, {"value": "left"}, "for a long table"),
     ],

@@ -46,10 +46,10 @@ def test_a_workbook_scores_as_the_clean_table(tmp_path):
 
 
 def test_the_result_says_what_was_taken_for_what(tmp_path):
-    frame = table().assign(ID=range(48), run=2, item_rating=table()["left"], kind="a")
+    frame = table().assign(ID=range(48), run=2, kind="a")
     assert score_text(tmp_path, frame.to_csv()).notes == [
-        "Text: text. Id: ID. Group: each text is its own. Targets: left, right, item_rating.",
-        "Left out: (column 1) (unnamed), run (by its name), kind (not numbers).",
+        "Text: text. Id: ID. Targets: left, right.",
+        "Not used: (column 1), run, kind.",
     ]
 
 
@@ -73,7 +73,7 @@ def test_another_encoding_is_asked_for(tmp_path):
         ("", "is empty"),
         ("a,b\n1,2", "no column named stimulus or sentence or text"),
         (CLEAN + '"I knew,1,2\nSo,2,3\nNo.",3,4\n', "line 50: .*runs on to line 52"),
-        (table().assign(rt=["late", "late", 1.5] * 16).to_csv(), "'late' is not a number"),
+        (table().assign(left=["late", "late", 1.5] * 16).to_csv(), "'late' is not a number"),
         (HEADER, "no rows"),
         (CLEAN + "One more,0.5\n", "line 50: 2 cell"),
         (CLEAN + "One, more,0.5,1\n", "line 50: 4 cell"),

@@ -97,12 +97,12 @@ def test_weights_weigh_the_targets():
 
 def test_unusable_targets_are_reported_and_the_rest_scored():
     frame = table().assign(group=np.arange(48) // 2)
-    flawed = frame.assign(flat=1.5, holed=frame["left"].mask(frame.index == 3))
+    flawed = frame.assign(flat=1.5, holed=frame["left"].mask(frame.index % 4 == 3))
     flawed["flat_once"] = frame["left"].mask(frame["group"] % 6 == 2, 0.0)
-    result = mbench.score(Hashed(), flawed)
+    result = mbench.score(Hashed(), flawed, targets="left,right,flat..flat_once")
     assert result.score == mbench.score(Hashed(), frame).score
     assert list(result.details["neuroid_id"]) == ["left", "right"]
-    assert "no finite value for Sentence number 3, said plainly. | 1: holed" in str(result)
+    assert "and 9 more: holed" in str(result)
     assert "a single value in a fold: flat, flat_once" in str(result)
 
 
@@ -110,8 +110,8 @@ def test_unusable_targets_are_reported_and_the_rest_scored():
     ("frame", "message"),
     [
         (table(10), "at least 18 texts"),
-        (table().assign(group=np.arange(48) % 5), "in 6 groups"),
-        (pd.DataFrame({"text": table()["text"], "y": 1.5}), "No target can be scored"),
+        (table().assign(group=np.arange(48) % 5), "too few for 6 folds"),
+        (pd.DataFrame({"text": table()["text"], "y": 1.5}), "no column of numbers that vary"),
     ],
 )
 def test_hopeless_data_is_refused_before_the_model_runs(frame, message):

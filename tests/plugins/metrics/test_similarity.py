@@ -3,6 +3,8 @@ import pytest
 import rsatoolbox
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+from scipy.stats import spearmanr
 
 import mbench
 from tests.plugins.metrics.test_ridge_pearson import linear_data, score_arrays
@@ -52,3 +54,13 @@ def test_a_weight_of_two_is_the_target_twice(metric):
 def test_rsa_on_too_few_targets_points_to_ridge(n_targets):
     with pytest.raises(mbench.MbenchError, match=f"there are {n_targets}. Use --metric ridge"):
         score_arrays(*linear_data(24, 5, n_targets), metric="rsa")
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_rsa_leaves_out_stimuli_without_a_pattern(side):
+    data = linear_data(40, 10, 12)
+    data[side][:4] = 0
+    expected = spearmanr(*(pdist(one[4:], "correlation") for one in data)).statistic
+    result = score_arrays(*data, metric="rsa")
+    assert result.score == pytest.approx(expected, abs=1e-6)
+    assert "4 stimuli" in str(result)

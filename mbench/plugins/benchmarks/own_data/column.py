@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mbench.core.assemblies import as_strings
 from mbench.core.columns import column_key
 from mbench.core.numbers import is_missing, likely_numbers, numeric_share
 from mbench.plugins.benchmarks.own_data import names
@@ -30,9 +31,14 @@ class Column:
         return names.measure_of(self.name)
 
     @cached_property
+    def strings(self) -> pd.Series:
+        """The cells as strings, numbered from 0."""
+        return pd.Series(as_strings(self.cells), dtype=object)
+
+    @cached_property
     def labels(self) -> pd.Series:
-        """The cells as strings, numbered from 0, and NaN where missing."""
-        return self.cells.astype(str).mask(is_missing(self.cells)).reset_index(drop=True)
+        """The same, but NaN where missing."""
+        return self.strings.mask(is_missing(self.strings))
 
     @cached_property
     def n_values(self) -> int:
@@ -51,13 +57,11 @@ class Column:
     @cached_property
     def has_fractions(self) -> bool:
         """Such a column holds measurements. Its first cells mostly show that, which is quick."""
-        first = likely_numbers(self.cells.iloc[:CELLS_THAT_TELL])
-        return _are_fractions(first) or _are_fractions(self.numbers)
+        return _are_fractions(self._first) or _are_fractions(self.numbers)
 
     @cached_property
     def is_constant(self) -> bool:
-        first = likely_numbers(self.cells.iloc[:CELLS_THAT_TELL])
-        return len(set(first[np.isfinite(first)])) < 2 and self.n_values < 2
+        return len(set(self._first[np.isfinite(self._first)])) < 2 and self.n_values < 2
 
     @cached_property
     def is_even(self) -> bool:
@@ -103,6 +107,10 @@ class Column:
     def is_about_even(self) -> bool:
         counts = self.labels.value_counts()
         return 1 < counts.max() <= 1.3 * counts.min()
+
+    @cached_property
+    def _first(self) -> np.ndarray:
+        return likely_numbers(self.cells.iloc[:CELLS_THAT_TELL])
 
     @property
     def _repeats_its_steps(self) -> bool:

@@ -19,7 +19,7 @@ from mbench.plugins.benchmarks.own_data.options import is_none
 
 JOINT = " + "
 SUBJECT_COLUMNS = ("subject", "subject_id", "participant", "participant_id", "subj")
-MAX_LINES = 30
+MAX_LINES, MAX_IN_A_ROW = 30, 6  # in the overview of columns
 RANGE = ".."
 
 
@@ -63,13 +63,13 @@ class Columns:
         return self.filled(self.roles[role]) if role in self.roles else None
 
     def filled(self, name: str) -> pd.Series:
-        cells = self.table[name]
-        if (empty := cells.isna() | (cells == "")).any():
+        strings = self[name].strings
+        if (empty := strings.to_numpy() == "").any():
             raise MbenchError(
                 f"{self.origin}: the column {name} is empty on line "
-                f"{listing(cells.index[empty].unique())}. Fill it in, or remove the row."
+                f"{listing(self.table.index[empty].unique())}. Fill it in, or remove the row."
             )
-        return cells.map(_as_text).astype(object).reset_index(drop=True)
+        return strings
 
     def describes_subjects(self, column: Column) -> bool:
         """Whether it has one value for each subject, as an age has."""
@@ -83,10 +83,15 @@ class Columns:
 
     def only(self, rows: np.ndarray, without: Collection[str] = ()) -> Self:
         """These rows, and no longer holding the cells of some columns."""
-        rest = copy.copy(self)
-        rest.roles, rest.uses = dict(self.roles), dict(self.uses)
-        rest._hold(self.table.drop(columns=list(set(without) - {*self.roles.values()}))[rows])
-        return rest
+        return self.holding(self.table.drop(columns=[*{*without} - {*self.roles.values()}])[rows])
+
+    def holding(self, table: pd.DataFrame) -> Self:
+        """Another table, whose columns have the roles that they have here."""
+        other = copy.copy(self)
+        other.roles = {role: name for role, name in self.roles.items() if name in table}
+        other.uses = dict(self.uses)
+        other._hold(table)
+        return other
 
     def replace(self, name: str, cells: pd.Series) -> None:
         self.table = self.table.assign(**{name: cells.to_numpy(object)})
@@ -101,7 +106,7 @@ class Columns:
         lines = []
         for use, run in groupby(dict.fromkeys([*self._all, *uses]), uses.__getitem__):
             own = list(run)
-            shown = [f"{own[0]}{RANGE}{own[-1]}"] if len(own) > 3 else own
+            shown = [f"{own[0]}{RANGE}{own[-1]}"] if len(own) > MAX_IN_A_ROW else own
             lines += [(name[:60], use) for name in shown]
         width = max(len(name) for name, _ in lines)
         overview = [f"  {name:{width}}  {use}" for name, use in lines[:MAX_LINES]]
@@ -168,7 +173,3 @@ def as_option(table: pd.DataFrame, chosen: Collection[str]) -> str:
         own = list(run) if is_chosen else []
         words += [f"{own[0]}{RANGE}{own[-1]}"] if len(own) > 3 else own
     return ",".join(words)
-
-
-def _as_text(cell: object) -> str:
-    return cell.decode() if isinstance(cell, bytes) else str(cell)

@@ -110,6 +110,8 @@ def _variants(columns: Columns, numbers: np.ndarray, bags: likeness.Words) -> pd
     texts = columns.filled(columns.roles["text"])
     if _is_ethics(columns):
         pairs = pd.Series(contrast_pairs(texts))
+        if (folds := columns.role("fold")) is not None:
+            pairs += (folds != folds.shift()).cumsum()
         if FEWEST_UNITS <= pairs.nunique() < len(pairs):
             return pairs.map("{:06} ".format) + texts.groupby(pairs).transform("first").str[:60]
     if not (sets := likeness.variants(bags)):
@@ -153,8 +155,12 @@ def _refuse_parted_groups(design: Design) -> None:
     try:
         check_apart(design.rows.assign(group=design.rows.get("group", design.rows["stimulus"])))
     except MbenchError as error:
-        readings = [Reading("deal the groups to new folds", {"fold": "none"})]
+        is_one_table = not getattr(columns.options, "train", None)
+        readings = (
+            [Reading("deal the groups to new folds", {"fold": "none"})] if is_one_table else []
+        )
         if "group" in design.rows and not columns.options.group:
             readings.append(Reading("take the texts as independent", {"group": "none"}))
         raise columns.ask(str(error), readings) from error
-    design.inferred["fold"] = columns.roles["fold"]
+    if column_key(columns.roles["fold"]) == "fold":
+        design.inferred["fold"] = columns.roles["fold"]

@@ -6,21 +6,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from mbench.core.assemblies import make_labels, presentations_of
+from mbench.core.assemblies import as_strings, make_labels
 from mbench.core.columns import column_key, present
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing
-from mbench.core.folds import TRAINING, all_rows, check_apart
+from mbench.core.folds import TRAINING, checked
 from mbench.core.numbers import is_missing
 from mbench.core.questions import Reading
 from mbench.plugins.benchmarks.ethics.rows import without_texts
 from mbench.plugins.benchmarks.own_data.columns import Columns
 from mbench.plugins.benchmarks.own_data.design import find_design
+from mbench.plugins.benchmarks.own_data.names import UNNAMED
 from mbench.plugins.benchmarks.own_data.repeats import given_groups, refuse_unexplained
 from mbench.plugins.benchmarks.own_data.spellings import one_spelling, respell
 from mbench.plugins.benchmarks.own_data.targets import find_label
 
 MAX_CLASSES = 1000
+SPLIT = "split"
 
 
 def from_labels(columns: Columns, label: str, training: Columns | None) -> Dataset:
@@ -33,36 +35,51 @@ def from_labels(columns: Columns, label: str, training: Columns | None) -> Datas
                 f"and label are {listing(_layout(columns, label))}. Score such benchmarks apart."
             )
         note = f"The training split is {Path(str(training.origin)).name}."
-        return _fixed_split(columns, training, label, own, note)
+        return _fixed_split(columns, columns.table, training.table, label, note)
     if (split := _split_of(columns)) is None:
         return _labelled(columns, label)
-    columns.uses[str(split.name)] = "split"
-    test, train = (columns.only((split == side).to_numpy()) for side in ("test", TRAINING))
-    return _fixed_split(test, train, label, label, "Only train and test rows are used.")
+    test, train = (columns.table[(split == side).to_numpy()] for side in ("test", TRAINING))
+    for name in [] if columns.options.id else present(test, ["stimulus_id", "id"]):
+        if test[name].is_unique:
+            columns.roles.setdefault("id", name)
+    return _fixed_split(columns, test, train, label, "Only train and test rows are used.")
 
 
 def _layout(columns: Columns, label: str) -> list[str]:
     return [column_key(columns.roles["text"]), column_key(label)]
 
 
-def _fixed_split(tested: Columns, training: Columns, label: str, own: str, note: str) -> Dataset:
-    dataset, train = _labelled(tested, label), _labelled(training, own)
-    rows = presentations_of(train.target).assign(label=train.target.values)
-    rows, notes = without_texts(rows, [presentations_of(dataset.target)])
-    if unknown := sorted(set(dataset.target.values) - set(rows["label"])):
+def _fixed_split(
+    columns: Columns, test: pd.DataFrame, train: pd.DataFrame, label: str, note: str
+) -> Dataset:
+    """Both splits as one table with a column of folds, so that what ties them together shows."""
+    text, id_column = columns.roles["text"], columns.roles.get("id")
+    # A column with no name numbers the rows of each split, and ties nothing.
+    names = {column_key(name): name for name in test if not UNNAMED.fullmatch(column_key(name))}
+    train = train.rename(columns=lambda name: names.get(column_key(name), ""))
+    train = train.drop(columns="", errors="ignore")
+    shown = [pd.DataFrame({"stimulus": as_strings(side[text])}) for side in (train, test)]
+    kept, notes = without_texts(shown[0], shown[1:])
+    train = train.iloc[kept.index]
+    if id_column:  # ids may start again in each split
+        train = train.assign(
+            **{id_column: f"{TRAINING} " + as_strings(train.get(id_column, train[text]))}
+        )
+    split = names.get(SPLIT, SPLIT)
+    sides = [test.assign(**{split: "test"}), train.assign(**{split: TRAINING})]
+    both = columns.holding(pd.concat(sides, join="inner"))
+    both.roles["fold"] = split
+
+    dataset = _labelled(both, label)
+    if not id_column:
+        target, is_train = dataset.target, dataset.target["fold"] == TRAINING
+        ids = target["stimulus_id"].where(~is_train, f"{TRAINING} " + target["stimulus_id"])
+        dataset = replace(dataset, target=target.assign_coords(stimulus_id=ids.variable))
+    dataset = checked(dataset)
+    known = () if dataset.train is None else dataset.train.values
+    if unknown := sorted(set(dataset.target.values) - set(known)):
         raise MbenchError(f"No training row has the label {listing(unknown)}. Spell labels alike.")
-    rows["stimulus_id"] = "train " + rows["stimulus_id"]
-    notes = [*dataset.notes, note, *(f"Training split: {one}" for one in train.notes), *notes]
-    labels = make_labels(rows["label"].to_numpy(), rows.drop(columns="label"))
-    dataset = replace(dataset, train=labels, notes=notes)
-    try:
-        check_apart(presentations_of(all_rows(dataset)))
-    except MbenchError as error:
-        readings = [Reading("take the texts as independent", {"group": "none"})]
-        if "split" in tested.uses.values():
-            readings.insert(0, Reading("deal the groups to new folds", {"fold": "none"}))
-        raise tested.ask(str(error), readings) from error
-    return dataset
+    return replace(dataset, notes=[*dataset.notes, note, *notes])
 
 
 def _labelled(columns: Columns, label: str) -> Dataset:
@@ -107,7 +124,7 @@ def _spelled(cell: object) -> str:
 
 
 def _split_of(columns: Columns) -> pd.Series | None:
-    for name in [] if columns.options.fold else present(columns.table, ["split"]):
+    for name in [] if columns.options.fold else present(columns.table, [SPLIT]):
         split = columns.table[name].map(_spelled).str.removesuffix("ing")
         if {TRAINING, "test"} <= set(split):
             return split

@@ -64,7 +64,7 @@ def measure_of(name: str) -> frozenset[str]:
 
 def named_alike(names: list[str]) -> bool:
     """Whether they all name places in the brain, or start or end with one word, numbers aside."""
-    if all(map(is_brain_place, names)):
+    if all(len(name) == 1 or is_brain_place(name) for name in names):  # letters count as numbers
         return True
     words = [name_words(shape_of(name)) or [""] for name in names]
     return any(len({own[end] for own in words}) == 1 for end in (0, -1))

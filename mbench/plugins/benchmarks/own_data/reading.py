@@ -48,5 +48,6 @@ def _columns(table: pd.DataFrame, options: TableOptions, origin: object) -> Colu
     except AmbiguityError as question:  # about the text, which may be in the header
         if by_column := text_columns_reading(table):
             is_survey = "targets" in by_column.options
+            question.cause += " The texts may be in the header."
             question.readings = [*([] if is_survey else question.readings), by_column]
         raise

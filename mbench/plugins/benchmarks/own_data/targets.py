@@ -63,7 +63,8 @@ def find_responses(columns: Columns, option: str = "targets") -> list[str]:
         own = [column.name for column in kind]
         return Reading(f"predict {listing(own, 3)}", {option: as_option(columns.table, own)})
 
-    likely = [kind for kind in kinds if _rank(kind) < 3] or ([] if people else kinds)
+    unlikely = 2.5 if kinds and _rank(kinds[0]) <= 1 else 3
+    likely = [kind for kind in kinds if _rank(kind) < unlikely] or ([] if people else kinds)
     if option != "targets":
         likely = [[column] for kind in likely for column in kind]
     readings = [predicting(kind) for kind in likely if _rank(kind) == 0]
@@ -77,6 +78,9 @@ def find_responses(columns: Columns, option: str = "targets") -> list[str]:
         as_subjects = Reading(f"take each of {listing(own, 3)} as one subject's ratings", layout)
         first = 0 if people or len(crowd) > MAX_SINGLY else len(readings)
         readings[first:first] = [as_subjects, predicting(crowd)]
+    if not readings:  # numbers that look like a count or a clock, but are all there is
+        numbers = [c for c in columns.unused if _may_be_a_response(c)]
+        readings = [predicting([column]) for column in numbers]
     if not readings:
         raise MbenchError(
             f"{columns.origin} has no column of numbers that vary, to predict. Not used: "
@@ -110,10 +114,13 @@ def kinds_of(numbers: Collection[Column]) -> list[list[Column]]:
     return sorted(kinds, key=lambda kind: (_rank(kind), -len(kind), -kind[0].n_values))
 
 
+def _may_be_a_response(column: Column) -> bool:
+    is_design = names.UNNAMED.fullmatch(column.key) or names.DESIGN.fullmatch(column.key)
+    return not is_design and column.is_numeric and not column.is_constant
+
+
 def _may_be_measured(column: Column) -> bool:
-    if names.UNNAMED.fullmatch(column.key) or names.DESIGN.fullmatch(column.key):
-        return False
-    if not column.is_numeric or column.is_constant or column.is_clock:
+    if not _may_be_a_response(column) or column.is_clock:
         return False
     is_named_so = column.measure - names.COVARIATES or names.is_brain_place(column.name)
     return bool(is_named_so) or not column.counts

@@ -57,6 +57,8 @@ class Ties:
         others = (self._tie(c) for c in columns.unused if not usual or c.name != usual.name)
         ties = [tie for tie in (usual, *others) if tie]
         ties += [] if self._variants is None else self.named([VARIANTS])
+        if usual and len(ties) > 1 and self._n_sets(usual) == self._n_texts:  # it ties nothing
+            ties.remove(usual)
         if series is not None:  # drift is removed in each run, and its offset with it
             ties = [t for t in ties if self._can_fold(t) or not _is_within(series, t.labels)]
         widest: list[Tie] = []
@@ -147,10 +149,10 @@ class Ties:
         if not self._columns.options.time and any(map(self._are_few_runs, widest)):
             readings.append(Reading("take the rows of each run as in time", {"time": ROWS}))
         if len(widest) > 1 and self._can_fold(joined := self._joined(widest)):
-            readings.append(Reading(f"keep each {joined.name} in one fold", {"group": joined.name}))
+            readings.append(Reading(f"group by {joined.name}", {"group": joined.name}))
         choices: list[Tie | None] = [*(foldable or inner[:1])]
         for tie in choices or [None]:
-            purpose = f"keep each {tie.name} in one fold" if tie else "deal single texts to folds"
+            purpose = f"group by {tie.name}" if tie else "deal single texts to folds"
             options = {"group": tie.name if tie else "none"}
             rest = [t.name for t in widest if t is not tie and self._has_offsets(t)]
             if rest and "label" not in self._columns.uses.values():
@@ -159,7 +161,7 @@ class Ties:
             elif rest and not foldable:
                 purpose, options["fold"] = f"test on one {rest[0]} at a time", rest[0]
             readings.append(Reading(purpose, options))
-        readings += [Reading(f"keep only each {t.name} together", {"group": t.name}) for t in inner]
+        readings += [Reading(f"group only by {t.name}", {"group": t.name}) for t in inner]
         readings.append(Reading("take the texts as independent", {"group": "none"}))
         return list({str(reading.options): reading for reading in readings}.values())
 
