@@ -61,6 +61,7 @@ def _strays(
 
 def one_spelling(cells: pd.Series, what: str, columns: Columns) -> pd.Series:
     """Names of targets or classes, which only the user can say are the same."""
+    cells = cells.map({cell: unicodedata.normalize("NFC", cell) for cell in cells.unique()})
     joined = _commonest(cells, _plain(cells).str.replace(r"(?<=\w)[ _-](?=\D)", "", regex=True))
     if columns.options.spellings == "keep" or not (stray := joined != cells).any():
         return cells

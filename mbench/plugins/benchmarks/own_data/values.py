@@ -24,7 +24,8 @@ def response_values(cells: pd.DataFrame, options: TableOptions, origin: object) 
     codes = pd.Series(_codes(options), dtype=object)
     if words := set(codes[np.isnan(likely_numbers(codes))].str.casefold()):
         cells = cells.mask(cells.map(lambda cell: str(cell).casefold() in words), "")
-    return without_codes(to_numbers(cells, origin, options.decimal), options)
+    values = to_numbers(cells, origin, options.decimal)
+    return without_codes(np.where(np.isinf(values), np.nan, values), options)
 
 
 def without_codes(values: np.ndarray, options: OwnDataOptions) -> np.ndarray:
