@@ -72,10 +72,12 @@ class Table:
         slots = [np.arange(n), np.arange(n).reshape(-1, n_versions).T.ravel()]
         slots = [*slots, self.random.permutation(n)][self.random.integers(3)]
         item, version = np.divmod(slots, n_versions)
-        stems = [self._some_words(9) for _ in range(n // n_versions)]
+        vocabulary = self.random.choice([150, 3000])
+        lengths = self.random.integers(5, 12, n // n_versions)
+        stems = [self._some_words(length, vocabulary) for length in lengths]
         self.bags = [[*stems[i], f"ending{v}"] for i, v in zip(item, version, strict=True)]
         self.noise += self._normal(len(stems))[item]
-        if self.random.random() < 0.85:
+        if self.random.random() < 0.75:
             self.rows[self._name("item")] = self._labels(item)
         self.rows[self._name("version")] = np.array(list("abcd"))[version]
 
@@ -150,8 +152,8 @@ class Table:
     def _normal(self, n: int) -> np.ndarray:
         return self.random.normal(size=(n, self.n_targets))
 
-    def _some_words(self, n: int) -> list[str]:
-        return [f"w{k}x" for k in self.random.integers(0, 3000, n)]
+    def _some_words(self, n: int, vocabulary: int = 3000) -> list[str]:
+        return [f"w{k}x" for k in self.random.integers(0, vocabulary, n)]
 
 
 def trial(seed: int, folder: Path) -> dict[str, object]:

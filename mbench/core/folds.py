@@ -67,6 +67,8 @@ def join_groups_sharing_texts(target: xr.DataArray) -> tuple[xr.DataArray, list[
     rows = presentations_of(target)
     check_apart(rows)
     groups, texts = rows["group"], same_texts(rows["stimulus"])
+    if "fold" in rows:  # training rows are never tested, so they can stay as they are
+        texts = np.where(rows["fold"] == TRAINING, texts.max() + 1 + rows.index, texts)
     shared = groups.groupby(texts).transform("nunique") > 1
     if not shared.any():
         return target, []

@@ -14,7 +14,7 @@ from mbench.core.questions import AmbiguityError, Reading
 
 DecimalMark = Literal["point", "comma"]
 NO_NUMBER = MISSING | {"none", "-", "."}  # among words, these three may mean something
-SPELLING = str.maketrans({"−": "-", "\xa0": "", "\u202f": ""})
+SPELLING = str.maketrans({"−": "-", "\xa0": "", "\u202f": "", "%": ""})
 # Each may group thousands with the other's mark.
 NUMBER = {
     "point": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?|[+-]?inf"),

@@ -46,8 +46,16 @@ def option_flags(options: Mapping[str, object]) -> list[str]:
     return [word for key, value in options.items() for word in ("--option", f"{key}={value}")]
 
 
-def asking_once(read: Callable[[M], T], options: M, depth: int = MAX_FOLLOW_UPS) -> T:
-    """`read(options)`. If it asks, each reading is tried, and has the further answers it needs."""
+def asking_once(
+    read: Callable[[M], T],
+    options: M,
+    check: Callable[[T], None] = lambda _: None,
+    depth: int = MAX_FOLLOW_UPS,
+) -> T:
+    """`read(options)`. If it asks, each reading is tried, and gets the further answers it needs.
+
+    A reading is dropped if `read` refuses it, or `check` refuses what that gives.
+    """
     try:
         return read(options)
     except AmbiguityError as question:
@@ -57,7 +65,7 @@ def asking_once(read: Callable[[M], T], options: M, depth: int = MAX_FOLLOW_UPS)
         for purpose, answer in question.readings[:MAX_READINGS]:
             try:
                 answered = parse_options(type(options), {**options.model_dump(), **answer})
-                asking_once(read, answered, depth - 1)
+                check(asking_once(read, answered, check, depth - 1))
                 branches.append([Reading(purpose, answer)])
             except AmbiguityError as further:
                 if not branches:

@@ -24,6 +24,7 @@ SEPARATORS = ",\t;|"
 HEADER_WITHIN_ROWS = 50
 READ_BYTES = 2**22
 QUOTED = re.compile(r'"([^"]|"")*"')
+SPACED_HEADER = re.compile(r'"[^"]*"( "[^"]*")+\n')  # as R's write.table has it by default
 ERROR_CELL = "e"  # openpyxl's type of #DIV/0! and the like
 
 Row = tuple[int, list[str]]  # the line number and the cells
@@ -60,6 +61,8 @@ def read_table(
         )
     header_line, names = header[1:] if header else _first_full_row(rows)
     body = [(line, cells) for line, cells in rows if line > header_line and cells != names]
+    if body and "".join(body[-1][1]) == "END OF FILE":  # as Gorilla writes it
+        body.pop()
     if not body:
         raise MbenchError(f"{path} has a header but no rows.")
     within_limit("cells of table", len(body) * len(names), path, "Use netCDF.")
@@ -121,7 +124,7 @@ def _text(path: Path, encoding: str) -> str:
         raise MbenchError(
             f"Cannot read {path} as {encoding.removesuffix('-sig')} text ({one_line(error)}). Save "
             "it as UTF-8, or name its encoding: --option encoding=utf-16 for Excel's Unicode text "
-            "and Qualtrics' TSV, or --option encoding=cp1252 for most other files from Windows."
+            "and Qualtrics' TSV, or --option encoding=cp1252 for Western European Windows."
         ) from error
 
 
@@ -138,7 +141,7 @@ def _text_rows(path: Path, wanted: set[str], encoding: str) -> list[Row]:
         return header[0] if header else 0, max(widths.values(), default=0)
 
     within_limit("rows", text.count("\n") - 1, path, "Use netCDF.")
-    separator = max(SEPARATORS, key=fit)
+    separator = " " if SPACED_HEADER.match(text) else max(SEPARATORS, key=fit)
     try:
         return list(_split(path, text, separator, strict=True))
     except MbenchError:
@@ -192,8 +195,9 @@ def _records(path: Path, encoding: str) -> pd.DataFrame:
             table = with_index_as_columns(pd.read_parquet(path))
         else:
             text = _text(path, encoding).strip()
+            has_lines = re.match(r"\{.*\}\s*\n", text) is not None
             as_written = {"dtype": False, "convert_dates": False, "precise_float": True}
-            table = pd.read_json(io.StringIO(text), lines=text[:1] != "[", **as_written)
+            table = pd.read_json(io.StringIO(text), lines=has_lines, **as_written)
     except MbenchError:
         raise
     except Exception as error:

@@ -35,20 +35,23 @@ def find_text(
     elif any(not table[name].equals(table[found[0]]) for name in found):
         problem = f"the text could be {' or '.join(found)}"
     elif _holds_no_texts(cells := _cells(table[found[0]])) or (
-        _mostly(cells, CODE) and (refuse_codes or any(map(_is_prose, _of_words(table).values())))
+        _mostly(cells, CODE) and (refuse_codes or any(map(is_prose, _of_words(table).values())))
     ):
         problem = f"the column {found[0]} holds numbers or file names, or other codes"
     else:
         return found[:1]
 
     of_words = _of_words(table)
-    prose = [name for name, cells in of_words.items() if _is_prose(cells) or name in found]
+    prose = [name for name, cells in of_words.items() if is_prose(cells) or name in found]
     likely = prose or [name for name, cells in of_words.items() if not _mostly(cells, CODE)]
     likely.sort(key=lambda name: -sum(map(len, of_words[name])))
     readings = [
         Reading(f"take {name} as the text", {"text": name})
         for name in dict.fromkeys(likely[:MAX_OFFERED] or found)
     ]
+    if len(prose) == 2 and not found:
+        both = [name for name in table if name in prose]
+        readings.append(Reading(f"join {' and '.join(both)}", {"text": ",".join(both)}))
     raise AmbiguityError(
         f"{origin}: {problem}. Its columns are {listing(table.columns, 12) or 'none'}.", readings
     )
@@ -78,5 +81,5 @@ def _mostly(cells: pd.Series, pattern: re.Pattern[str]) -> bool:
     return sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells) / 2
 
 
-def _is_prose(cells: pd.Series) -> bool:
+def is_prose(cells: pd.Series) -> bool:
     return len(cells) > 5 and cells.map(word_count).median() >= 3

@@ -197,7 +197,9 @@ def damaged_files(folder: Path) -> list[Path]:
     damaged = []
     for own in (path.parent for path in sorted(folder.rglob(RECORD_FILE))):
         digests = _read(own / RECORD_FILE, Record).provenance.get("weights", {})
-        there = [path.name for path in own.iterdir() if path.suffix in {".safetensors", ".json"}]
+        there = [
+            p.name for kind in ("model*.safetensors", "tokenizer*.json") for p in own.glob(kind)
+        ]
         names = sorted({*digests, *there, HEADS_FILE, SEEN_FILE, "config.json"})
         damaged += [own / name for name in names if not is_whole(own / name, digests.get(name))]
     return damaged

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,16 @@ def page(template: str, **values: Any) -> str:
     import jinja2
 
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
-    return environment.get_template(template).render(shown=shown, **values)
+    text = environment.get_template(template).render(shown=shown, **values)
+    return f"{text}\n<!-- sha256 {sha256(text.encode()).hexdigest()} -->\n"
 
 
 def is_page(content: bytes, title: str) -> bool:
-    return content.startswith(b"<!doctype html>") and f"<title>{title}</title>".encode() in content
+    """Whether it is such a page, and not edited as far as the digest at its end can tell."""
+    text, has_digest, end = content.partition(b"\n<!-- sha256 ")
+    if has_digest and end != f"{sha256(text).hexdigest()} -->\n".encode():
+        return False
+    return text.startswith(b"<!doctype html>") and f"<title>{title}</title>".encode() in text
 
 
 def shown(value: object) -> str:

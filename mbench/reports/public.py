@@ -64,7 +64,7 @@ def public_results() -> list[Score]:
     def kind(result: Score) -> Hashable:
         names = [result.provenance[part]["name"] for part in ("model", "benchmark")]
         # Data in memory has no lasting name, so other data is another benchmark.
-        outdated = {} if result.benchmark.startswith("live:") else {"data": None}
+        outdated = {} if result.benchmark.startswith("live:") else {"data": None, "n_targets": None}
         return digest(names, variant_of(result), terms_of(result) | outdated)
 
     return [
@@ -93,6 +93,7 @@ def terms_of(result: Score) -> dict[str, Any]:
         "options": {k: v for k, v in made["scoring_options"].items() if k not in ignored},
         "simulated": result.simulated,
         "n_stimuli": result.n_stimuli,
+        "n_targets": result.n_targets,
         "stimuli": made["stimuli"],
         "data": digest(sorted(made["data"].values())) if made["data"] else made["responses"],
     }

@@ -73,10 +73,13 @@ def _earlier_files(folder: Path) -> set[str]:
     there = {path.name: path for path in folder.glob("*") if path.is_file()}
     if listed := dict(re.findall(r'<meta name="file" content="(\S+) (\w+)">', page)):
         return {n for n in listed if n in there and file_digest(there[n]) == listed[n]}
-    # A page without digests has only the stems. A PDF beside no picture is the user's.
+    # A page without digests has the files' stems, and was written after the files.
     stems = re.findall(r"Files: <code>(\S+)\.\*</code>", page)
     names = {f"{stem}.{suffix}" for stem in stems for suffix in ("csv", "tex", "png")}
-    return (names | {f"{stem}.pdf" for stem in stems if f"{stem}.png" in there}) & set(there)
+    names |= {f"{stem}.pdf" for stem in stems if f"{stem}.png" in there}
+    return {
+        n for n in names & set(there) if there[n].stat().st_mtime <= there[INDEX].stat().st_mtime
+    }
 
 
 def _files_of(item: Item) -> dict[str, bytes]:

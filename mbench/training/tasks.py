@@ -15,6 +15,7 @@ from mbench.core.protocols import STANDARD, Split, deal_folds
 from mbench.core.seen import Seen
 
 FEWEST_GROUPS = 5
+MIN_FOLDS = 4
 MANY_GROUPS = 1000
 
 
@@ -78,6 +79,11 @@ def make_task(benchmark: Benchmark, dataset: Dataset, half: int) -> Task:
 
 def _half_of(trials: xr.DataArray, half: int) -> xr.DataArray:
     splits = folds.splits_of(folds.with_folds(trials, STANDARD.n_folds))
+    if "fold" in trials.coords and len(splits) < MIN_FOLDS:
+        raise MbenchError(
+            f"Half of the folds are kept for scoring, so tuning needs {MIN_FOLDS}, and the data "
+            f"have {len(splits)}. For a table, add --option fold=none."
+        )
     middle = max(1, len(splits) // 2)
     first = np.isin(range(len(trials)), np.concatenate([split.test for split in splits[:middle]]))
     return trials.isel(presentation=~first if half else first)

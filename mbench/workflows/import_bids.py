@@ -16,6 +16,7 @@ from mbench.core.files import NETCDF
 from mbench.core.limits import check_shape, within_limit
 from mbench.core.netcdf import save_assembly
 from mbench.core.options import parse_options, refuse_unknown
+from mbench.core.spellings import plain, without_strays
 from mbench.neuro.bids.events import Events
 from mbench.neuro.bids.runs import Run, find_runs
 from mbench.neuro.bids.series import Cleaning, atlas_for, for_each_run
@@ -115,6 +116,11 @@ def _trials(
         raise MbenchError(" ".join(["No trial is left to import.", *notes]))
     within_limit("stimuli", trials["stimulus"].nunique(), "The import")
     within_limit("characters in a text", trials["stimulus"].str.len().max(), "The import")
+    texts = trials["stimulus"]
+    usual = without_strays(texts, plain(texts), [trials["subject"]])
+    if n_strays := texts[usual != texts].nunique():
+        notes.append(f"{n_strays:,} stray spelling(s) of a text count as the usual one.")
+    trials = trials.assign(stimulus=usual)
     if are_running_words(trials):
         raise MbenchError(
             "The events are the single words of a running text. mbench scores each text alone, and "

@@ -9,7 +9,7 @@ import pytest
 
 import mbench
 from mbench.core.files import file_name
-from mbench.plugins.benchmarks.own_data.options import ArrayOptions, TableOptions
+from mbench.plugins.benchmarks.own_data.options import OwnDataOptions, TableOptions
 from tests.neuro.test_grouping import folds_of
 from tests.support import learnable
 from tests.support.plugins import Hashed
@@ -30,7 +30,7 @@ def test_a_stored_result_opens_whole_and_ranks_with_new_ones(tmp_path):
 
 def test_unset_options_leave_a_trained_models_identity_as_it_was():
     both = {"level", "text", "id", "group", "subject", "targets"}
-    assert set(ArrayOptions().model_dump()) == both
+    assert set(OwnDataOptions().model_dump()) == both
     assert set(TableOptions().model_dump()) == both | {"encoding", "decimal"}
 
 

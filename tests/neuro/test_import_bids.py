@@ -372,3 +372,9 @@ def test_the_words_of_a_story_are_recognised_and_refused(subjects, root):
         )
     with pytest.raises(mbench.MbenchError, match="single words of a running text"):
         imported(root, subjects=subjects)
+
+
+def test_a_stray_spelling_in_one_run_is_the_same_text(root):
+    clean = imported(root)
+    edit(bids.paths(root)["events"], lambda t: t.assign(text=t["text"].str.replace(" ", "\xa0")))
+    assert imported(root).equals(clean)

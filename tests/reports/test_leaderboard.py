@@ -142,6 +142,13 @@ def test_only_an_earlier_export_is_overwritten(kind, tmp_path):
     assert not (tmp_path / "new.json").exists()
 
 
+def test_an_edited_page_is_not_overwritten(tmp_path):
+    mbench.leaderboard(html=(page := tmp_path / "board.html"))
+    page.write_text(page.read_text().replace("<main>", "<p>Mine</p><main>"))
+    with pytest.raises(mbench.MbenchError, match="Nothing is overwritten"):
+        mbench.leaderboard(html=page)
+
+
 def test_a_merged_result_never_replaces_ones_own_and_must_be_possible(tmp_path):
     mine, export = score_as("a", 1), mbench.leaderboard().to_dict()
     theirs, path = export["results"][0], tmp_path / "theirs.json"

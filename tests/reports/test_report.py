@@ -98,6 +98,8 @@ def test_a_report_replaces_all_of_an_earlier_one_and_nothing_else(tmp_path, cli,
     assert report("b") == ["a.pdf", "a.tex", "b.csv", "b.tex", "index.html"]
     assert [(site / name).read_text() for name in ("a.pdf", "a.tex")] == ["mine", "edited"]
 
-    without_digests = re.sub(r'<meta name="file".*>', "", (site / "index.html").read_text())
+    without_digests = re.sub(
+        r'<meta name="file".*>|<!-- sha256.*', "", (site / "index.html").read_text()
+    )
     (site / "index.html").write_text(without_digests)
     assert report("c") == ["a.pdf", "a.tex", "c.csv", "c.tex", "index.html"]

@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 
 import mbench
 from mbench.registry import default_registry
+from mbench.training.tasks import make_task
 from tests.support.plugins import Hashed, features_of, table
 from tests.support.ratings import advice, nonsense, ratings
 
@@ -199,3 +200,59 @@ def test_labels_whose_groups_are_in_both_splits_are_refused():
     frame = frame.assign(label=features_of(frame["sentence"])[:, 0] > 0).drop(columns="rating")
     with pytest.raises(mbench.AmbiguityError, match="training and test splits share `group`s"):
         score(frame)
+
+
+@pytest.mark.parametrize("endings", [(" on purpose.", " by accident."), (".", " by accident.")])
+def test_variants_of_real_sentences_are_found_in_a_latin_square(endings, real_data):
+    stems = pd.read_csv(real_data / "tuckute2024/bold_response_LH.csv")["sentence"][:200].str[:-1]
+    noise = np.random.default_rng(0).normal(size=200)
+    rows = [(s, stems[n] + endings[(n + s) % 2], noise[n]) for s in range(4) for n in range(200)]
+    frame = pd.DataFrame(rows, columns=["subject", "sentence", "rating"])
+    assert loaded(frame.sample(frac=1, random_state=0))["group"].nunique() == 200
+
+
+@given(st.integers(0, 99), st.sampled_from([24, 48, 200]))
+def test_the_sentences_of_a_template_are_no_variants(seed, n):
+    assert loaded(ratings(n, 1, seed))["group"].nunique() == n
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        {"item": [f"{n // 2}{'ab'[n % 2]}" for n in range(120)]},
+        {"stimulus_id": [f"item{n // 2:02}_v{n % 2}" for n in range(120)]},
+        {"item": [None if n % 2 else n for n in range(120)]},
+    ],
+)
+def test_items_show_in_codes_and_in_merged_cells(items):
+    rows = loaded(table(120).assign(**items))
+    assert list(pd.factorize(rows["group"])[0]) == [n // 2 for n in range(120)]
+
+
+@pytest.mark.parametrize("form", ["%M:%S", "%Y-%m-%d %H:%M:%S"])
+def test_a_clock_may_be_a_time_of_day(form):
+    frame = story().assign(text=table(300)["text"])
+    written = pd.to_datetime(frame["onset"], unit="s").dt.strftime(form)
+    assert score(frame.drop(columns="onset").assign(start=written)).score == score(frame).score
+
+
+def test_windows_are_in_time_whoever_saw_which():
+    frame = pd.concat(story().sample(40, random_state=s).assign(subject=s) for s in range(40))
+    assert abs(score(frame).score) < 0.15
+
+
+def test_codes_in_equal_steps_are_not_taken_for_a_clock():
+    frame = table(120).assign(code=10 * np.arange(120))
+    assert mbench.score(Hashed(), frame).score == mbench.score(Hashed(), table(120)).score
+
+
+def test_other_ratings_tie_nothing():
+    means = ratings(n_subjects=1).drop(columns="subject")
+    frame = means.assign(blame=ratings(48, 1, 1)["rating"], harm=ratings(48, 1, 2)["rating"])
+    assert score(frame, targets="rating").score == score(means).score
+
+
+def test_tuning_needs_enough_given_folds_to_leave_some():
+    benchmark = default_registry().create("benchmark", table().assign(fold=np.arange(48) % 3))
+    with pytest.raises(mbench.MbenchError, match="tuning needs 4"):
+        make_task(benchmark, benchmark.load(), half=0)

@@ -45,7 +45,7 @@ PSYCHOPY = pd.DataFrame(
     }
 )
 FILES = CLEAN.index.map("{}.wav".format)
-TOTAL = pd.DataFrame({"sentence": ["Total"], "mean": [187.5]})
+TOTAL = pd.DataFrame({"sentence": ["All texts"], "mean": [187.5]})
 WELCOME = pd.DataFrame({"participant": ["s01"], "welcome.started": [0.1]})
 
 
@@ -98,6 +98,8 @@ def test_clean_ratings_from_one_template_score_as_their_means(right):
         (CLEAN.rename(columns={"subject": "who"}), "subject=who"),
         (CLEAN.drop(columns="subject"), "id=sentence subject=none"),
         (BY_SUBJECT, "layout=subject-columns"),
+        (BY_SUBJECT.assign(mean=MEANS["mean"]), "layout=subject-columns"),
+        (BY_SUBJECT.rename(columns=lambda n: n.replace("s0", "VP")), "layout=subject-columns"),
         (BY_SUBJECT.rename(columns=lambda n: n.replace("s0", "sub-0")), "layout=subject-columns"),
         (BY_SUBJECT.assign(n_words=np.arange(48) % 5), "layout=subject-columns"),
         (BY_SUBJECT.set_axis(["text", *"ABCDEFGH"], axis=1), "layout=subject-columns targets=A..H"),
@@ -124,6 +126,8 @@ def test_what_is_not_plain_is_asked_and_the_first_command_is_right(
     "frame",
     [
         CLEAN.rename(columns={"subject": "SubjectID"}),
+        CLEAN.assign(rating=CLEAN["rating"].replace({1: "1 - fine", 7: "7 (very bad)"})),
+        pd.concat([MEANS, TOTAL.assign(sentence="Total")]),
         CLEAN.rename(columns={"subject": "PROLIFIC_PID"}),
         CLEAN.assign(X=np.arange(N) + np.arange(N) // 50),
         CLEAN.assign(age=20 + pd.factorize(CLEAN["subject"])[0], trial=TRIAL, onset=6.5 * TRIAL),
@@ -131,7 +135,7 @@ def test_what_is_not_plain_is_asked_and_the_first_command_is_right(
     ],
 )
 def test_what_is_plain_is_not_asked(frame, right):
-    assert mbench.score("tf-idf", frame).score == right.score
+    assert mbench.score("tf-idf", frame).score == pytest.approx(right.score)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +193,9 @@ def test_scattered_gaps_in_many_targets_cost_neither_rows_nor_targets():
     assert with_gaps.score == pytest.approx(without.score, abs=0.04)
 
 
-@pytest.mark.parametrize(("code", "every"), [(-99, 50), (999, 50), (-9, 4), (99, 3), (1e20, 11)])
+@pytest.mark.parametrize(
+    ("code", "every"), [(-99, 50), (999, 50), (-9, 4), (99, 3), (9, 20), (-1, 20), (1e20, 11)]
+)
 def test_a_missing_code_is_asked_about_and_then_counts_as_blank(code, every, saved, cli):
     coded = CLEAN.index % every == 1
     message, results = advice(
@@ -251,6 +257,9 @@ WRITERS = {
     "data.json": lambda path: CLEAN.to_json(path, orient="records"),
     "data.parquet": lambda path: CLEAN.set_index("subject").to_parquet(path),
     "from_r.tsv": as_r_writes,
+    "from_r.txt": lambda path: CLEAN.to_csv(path, sep=" ", quoting=2, index=False),
+    "columns.json": lambda path: CLEAN.to_json(path),
+    "gorilla.csv": lambda path: path.write_text(CLEAN.to_csv(index=False) + "END OF FILE"),
     "spss.csv": lambda path: path.write_text(CLEAN.to_csv(index=False) + "s01,One more.,#NULL!\n"),
 }
 
@@ -272,3 +281,41 @@ def test_a_compressed_table_past_the_limit_is_refused(tmp_path, monkeypatch):
     CLEAN.to_csv(tmp_path / "data.csv.gz")
     with pytest.raises(mbench.MbenchError, match="Unpacked, .* the limit is 10,000"):
         mbench.score("length", tmp_path / "data.csv.gz")
+
+
+def test_a_count_of_raters_is_no_subject(right):
+    frame = MEANS.assign(n_raters=MEANS["mean"].round() + 10)
+    assert mbench.score("tf-idf", frame).score == pytest.approx(right.score)
+
+
+@pytest.mark.parametrize(
+    "stray", [{"valence": RANDOM.normal(size=48)}, {"Beginn": RANDOM.random(48).cumsum()}]
+)
+def test_a_stray_column_among_many_is_asked_about(stray):
+    frame = table()[["text"]].join(pd.DataFrame(RANDOM.normal(size=(48, 20))).add_prefix("roi"))
+    with pytest.raises(mbench.AmbiguityError) as asked:
+        mbench.score(Hashed(), frame.assign(**stray))
+    assert asked.value.readings[0].options == {"targets": "roi0..roi19"}
+
+
+def test_two_questions_about_each_text_are_not_pooled(right, saved, cli):
+    other = (
+        survey("How kind? - ").iloc[:, 3:].add_prefix("B").rename(columns=lambda n: f"Q2{n[3:]}")
+    )
+    _, results = advice(cli, saved(pd.concat([survey("How bad? - "), other], axis=1)))
+    assert [result["score"] for result in results.values()] == pytest.approx([right.score] * 2)
+    with pytest.raises(mbench.AmbiguityError, match="long=condition"):
+        mbench.score("tf-idf", pd.concat(CLEAN.assign(condition=c) for c in ("bad", "kind")))
+
+
+def test_where_keeps_some_rows(right):
+    frame = pd.concat(
+        [CLEAN.assign(task="rating"), CLEAN[:1].assign(sentence="Hello!", task="intro")]
+    )
+    assert mbench.score("tf-idf", frame, where="task=rating").score == right.score
+
+
+def test_a_second_part_of_the_text_is_asked_about():
+    frame = MEANS.assign(continuation=ratings(48, 1, 5)["sentence"])
+    with pytest.raises(mbench.AmbiguityError, match="text=sentence,continuation"):
+        mbench.score("tf-idf", frame)

@@ -12,9 +12,9 @@ from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.questions import asking_once
 from mbench.plugins.benchmarks.own_data import imported
-from mbench.plugins.benchmarks.own_data.columns import Columns
+from mbench.plugins.benchmarks.own_data.columns import RANGE, Columns, columns_named
 from mbench.plugins.benchmarks.own_data.design import find_design
-from mbench.plugins.benchmarks.own_data.options import ArrayOptions
+from mbench.plugins.benchmarks.own_data.options import OwnDataOptions
 from mbench.plugins.benchmarks.own_data.repeats import given_groups, refuse_unexplained
 from mbench.plugins.benchmarks.own_data.spellings import respell
 from mbench.plugins.benchmarks.own_data.values import refuse_extremes, without_codes
@@ -23,7 +23,9 @@ DIMS = ("presentation", "neuroid")
 SINGLE_PRECISION_FROM_BYTES = 2**31
 
 
-def from_array(array: xr.DataArray, options: ArrayOptions, origin: object = "The array") -> Dataset:
+def from_array(
+    array: xr.DataArray, options: OwnDataOptions, origin: object = "The array"
+) -> Dataset:
     array = imported.migrated(flatten(array))
     for condition in options.where or ():
         array = _where(array, *condition.partition("=")[::2], origin)
@@ -33,7 +35,8 @@ def from_array(array: xr.DataArray, options: ArrayOptions, origin: object = "The
     if set(array.dims) != set(DIMS) or array.dtype.kind not in "biuf":
         raise MbenchError(
             f"{origin} must hold numbers along `presentation` and `neuroid`; it has {array.dtype} "
-            f"along {listing(array.dims)}. --option where=COORDINATE=VALUE picks from a third."
+            f"along {listing(array.dims)}. Rename them so, or pick from a third with "
+            "--option where=COORDINATE=VALUE."
         )
     if array.dtype == np.float64 and array.nbytes > SINGLE_PRECISION_FROM_BYTES:
         array = array.astype(np.float32)
@@ -45,7 +48,7 @@ def from_array(array: xr.DataArray, options: ArrayOptions, origin: object = "The
     return replace(dataset, simulated=simulated, notes=[*dataset.notes, *notes])
 
 
-def _read(array: xr.DataArray, origin: object, options: ArrayOptions) -> Dataset:
+def _read(array: xr.DataArray, origin: object, options: OwnDataOptions) -> Dataset:
     table = presentations_of(array).rename(columns=str).set_axis(range(1, len(array) + 1))
     columns, values = Columns(table, options, origin), without_codes(array.values, options)
     notes = respell(columns)
@@ -73,6 +76,8 @@ def _targets(array: xr.DataArray, wanted: list[str] | None) -> xr.DataArray:
     if not wanted:
         return array
     ids = _neuroid_ids(array)
+    if any(RANGE in name for name in set(wanted) - set(ids)):
+        wanted = columns_named(pd.DataFrame(columns=ids), wanted, "The data")
     if unknown := sorted(set(wanted) - set(ids)):
         raise MbenchError(f"There is no target {unknown[0]!r}. {suggestion(unknown[0], ids)}")
     return array.assign_coords(neuroid_id=("neuroid", ids)).isel(neuroid=np.isin(ids, wanted))

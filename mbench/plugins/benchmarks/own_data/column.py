@@ -86,15 +86,46 @@ class Column:
         return None
 
     @cached_property
+    def times(self) -> np.ndarray:
+        """Its numbers; or seconds, from cells such as 01:30 and 2026-03-01 10:01:30."""
+        if self.is_numeric:
+            return self.numbers
+        cells = self.labels.dropna()
+        if cells.str.fullmatch(r"\d+(:\d+){1,2}(\.\d+)?").all():
+            seconds = cells.map(lambda cell: np.polyval([*map(float, cell.split(":"))], 60))
+        else:
+            moments = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
+            seconds = (moments - moments.min()).dt.total_seconds()
+        return seconds.reindex(self.labels.index).to_numpy(float)
+
+    @cached_property
     def is_clock(self) -> bool:
-        """By its name and values, or under any name if it goes up in equal steps other than 1."""
-        if names.ONSET.fullmatch(self.key):
-            return self.is_numeric
-        if names.TIME.fullmatch(self.key):
-            return self.rises or self.counts or self._repeats_its_steps
+        if not (names.ONSET.fullmatch(self.key) or names.TIME.fullmatch(self.key)):
+            return False
+        if not self.is_numeric:
+            return not self.is_in_blocks and np.isfinite(self.times).mean() > 0.9
+        return bool(names.ONSET.fullmatch(self.key)) or self.rises or self._goes_in_steps
+
+    @cached_property
+    def may_be_clock(self) -> bool:
+        """Whether it goes up as times do, under a name that does not say what it is."""
         if self.measure or names.DESIGN.fullmatch(self.key) or names.is_brain_place(self.name):
             return False
-        return self.step not in {None, 1} and (self.rises or self.counts or self._repeats_its_steps)
+        return self.step != 1 and (self.rises or self._goes_in_steps)
+
+    @property
+    def is_around_zero(self) -> bool:
+        """As contrasts and z-scores are, and ratings are not."""
+        low, high = self._percentiles
+        return low < 0 < high
+
+    @property
+    def spread(self) -> float:
+        return float(np.ptp(self._percentiles))
+
+    @cached_property
+    def _percentiles(self) -> np.ndarray:
+        return np.percentile(self.numbers[np.isfinite(self.numbers)], [2, 98])
 
     @cached_property
     def counts(self) -> bool:
@@ -113,9 +144,9 @@ class Column:
         return likely_numbers(self.cells.iloc[:CELLS_THAT_TELL])
 
     @property
-    def _repeats_its_steps(self) -> bool:
-        if not self.step:
-            return False
+    def _goes_in_steps(self) -> bool:
+        if not self.step or self.counts:
+            return self.counts
         counts = self.labels.value_counts()
         return counts.median() > 1 and (counts == counts.median()).mean() > 0.6
 

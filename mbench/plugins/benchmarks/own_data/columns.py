@@ -13,6 +13,7 @@ from mbench.core.columns import ID_COLUMNS, column_key, present
 from mbench.core.errors import MbenchError, listing, printable
 from mbench.core.questions import AmbiguityError, Reading
 from mbench.core.text_column import column_named, find_text
+from mbench.core.texts import words
 from mbench.plugins.benchmarks.own_data import names
 from mbench.plugins.benchmarks.own_data.column import Column
 from mbench.plugins.benchmarks.own_data.options import is_none
@@ -40,7 +41,9 @@ class Columns:
         subjects = [name for name, own in self._all.items() if names.SUBJECT.fullmatch(own.key)]
         usual = {
             "id": [name for name in present(table, ID_COLUMNS) if self._identifies_texts(name)],
-            "subject": present(table, SUBJECT_COLUMNS) + subjects,
+            "subject": [
+                n for n in present(table, SUBJECT_COLUMNS) + subjects if not self._in_texts(n)
+            ],
             "fold": present(table, ["fold"]),
         }
         for role, found in usual.items():
@@ -104,7 +107,8 @@ class Columns:
         uses = {column.name: "not used" for column in self.unused} | self.uses
         uses |= {name: role for role, name in reversed(self.roles.items())} | {**(doubts or {})}
         lines = []
-        for use, run in groupby(dict.fromkeys([*self._all, *uses]), uses.__getitem__):
+        every = dict.fromkeys([*self._all, *uses])
+        for (use, _), run in groupby(every, lambda name: (uses[name], names.shape_of(name))):
             own = list(run)
             shown = [f"{own[0]}{RANGE}{own[-1]}"] if len(own) > MAX_IN_A_ROW else own
             lines += [(name[:60], use) for name in shown]
@@ -133,6 +137,12 @@ class Columns:
         wanted = (",".join(one) if isinstance(one, list) else one or "" for one in given.values())
         return set(present(self._all, ",".join(wanted).split(",")))
 
+    def _in_texts(self, name: str) -> bool:
+        """Whether its cells are words of the texts, as a grammatical subject's are."""
+        cells, texts = (self[n].strings[:1000].str.casefold() for n in (name, self.roles["text"]))
+        found = [c.isalpha() and c in words(text) for c, text in zip(cells, texts, strict=True)]
+        return sum(found) > 0.8 * len(found)
+
     def _identifies_texts(self, name: str) -> bool:
         """An `id` that most rows share with other texts is a subject's or an item's."""
         texts = self.table[self.roles["text"]].groupby(self[name].labels.to_numpy())
@@ -152,24 +162,27 @@ def columns_named(table: pd.DataFrame, wanted: Collection[str], origin: object) 
     """The columns with these names, where FIRST..LAST stands for a stretch of them."""
     every = list(table.columns)
     place = {column_key(name): n for n, name in enumerate(every)}
-    if (whole := column_key(",".join(wanted))) in place:  # a name with a comma in it
-        return [every[place[whole]]]
-    found = []
-    for name in wanted:
-        first, _, last = map(column_key, name.partition(RANGE))
-        if (key := column_key(name)) in place:
-            found.append(every[place[key]])
-        elif first in place and place.get(last, -1) >= place[first]:
-            found += every[place[first] : place[last] + 1]
-        else:
-            found.append(column_named(table, name, origin))
+
+    def places(name: str) -> list[str]:
+        if column_key(name) in place:
+            return [every[place[column_key(name)]]]
+        for at in (n for n in range(len(name)) if name.startswith(RANGE, n)):
+            first, last = column_key(name[:at]), column_key(name[at + len(RANGE) :])
+            if first in place and place.get(last, -1) >= place[first]:
+                return every[place[first] : place[last] + 1]
+        return []
+
+    # Names may have commas in them, at which the option has been split.
+    found = places(", ".join(wanted)) or places(",".join(wanted))
+    for name in [] if found else wanted:
+        found += places(name) or [column_named(table, name, origin)]
     return list(dict.fromkeys(found))
 
 
 def as_option(table: pd.DataFrame, chosen: Collection[str]) -> str:
     """The names as `columns_named` reads them."""
-    wanted, words = set(chosen), list[str]()
+    wanted, parts = set(chosen), list[str]()
     for is_chosen, run in groupby(table.columns, wanted.__contains__):
         own = list(run) if is_chosen else []
-        words += [f"{own[0]}{RANGE}{own[-1]}"] if len(own) > 3 else own
-    return ",".join(words)
+        parts += [f"{own[0]}{RANGE}{own[-1]}"] if len(own) > 3 else own
+    return ",".join(parts)

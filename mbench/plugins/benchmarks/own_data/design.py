@@ -70,13 +70,13 @@ def find_design(columns: Columns, values: np.ndarray, *, repeats_apart: bool = T
         rows["fold"] = rows["fold"].mask(is_training, TRAINING)
 
     bags = [tuple(words(text)) for text in texts.groupby(numbers).first()]
-    is_settled = "fold" in rows or is_none(options.time)
-    windows = None if is_settled else likeness.windows(bags)
-    timeline = None if is_settled else find_timeline(columns, numbers, windows, values)
+    windows = None if is_none(options.time) else likeness.windows(bags)
+    in_time = windows if windows and windows.are_in_time else None
+    timeline = None if "fold" in rows else find_timeline(columns, numbers, in_time, values)
     if timeline and timeline.name in columns.table:
         columns.uses[timeline.name] = "time"
 
-    ties = Ties(columns, numbers, None if windows else _variants(columns, numbers, bags))
+    ties = Ties(columns, numbers, None if in_time else _variants(columns, numbers, bags, windows))
     if not is_none(options.offsets):
         further = [
             t for t in ties.named(options.offsets or ()) if t.name != columns.roles.get("subject")
@@ -92,20 +92,27 @@ def find_design(columns: Columns, values: np.ndarray, *, repeats_apart: bool = T
         _record_group(design, group.name)
 
     if repeats_apart:
-        shown = rows.drop(columns="group") if group and group.name == VARIANTS else rows
+        is_given = "group" not in design.inferred and not (group and group.name == VARIANTS)
+        shown = rows if is_given else rows.drop(columns="group")
         rows["stimulus_id"], notes = stimulus_ids(columns, shown)
         design.notes += notes
     elif "id" in columns.roles:
         rows["stimulus_id"] = columns.role("id")
     if timeline:
         _put_in_time(design, timeline)
+    elif options.time and not is_none(options.time):
+        design.notes.append(
+            "time= changes nothing, as the subjects share no order or folds are given."
+        )
     _refuse_parted_groups(design)
     others = [c.name for c in columns.unused if c.name not in RESERVED | set(design.rows)]
     design.rows = design.rows.join(columns.table[others].reset_index(drop=True))
     return design
 
 
-def _variants(columns: Columns, numbers: np.ndarray, bags: likeness.Words) -> pd.Series | None:
+def _variants(
+    columns: Columns, numbers: np.ndarray, bags: likeness.Words, chains: likeness.Windows | None
+) -> pd.Series | None:
     """For each row, a label that it shares with the other variants of its item."""
     texts = columns.filled(columns.roles["text"])
     if _is_ethics(columns):
@@ -114,12 +121,10 @@ def _variants(columns: Columns, numbers: np.ndarray, bags: likeness.Words) -> pd
             pairs += (folds != folds.shift()).cumsum()
         if FEWEST_UNITS <= pairs.nunique() < len(pairs):
             return pairs.map("{:06} ".format) + texts.groupby(pairs).transform("first").str[:60]
-    if not (sets := likeness.variants(bags)):
-        return None
-    members = pd.Series(sets).explode()
-    joined = pd.Series(linked(members.index, members), members.to_numpy(int))
-    labels = pd.Series(numbers).map(joined[~joined.index.duplicated()])
-    return texts.groupby(labels).transform("min").astype(object)
+    found = [
+        sets for sets in (likeness.variants(bags), chains and chains.story) if sets is not None
+    ]
+    return texts.groupby(linked(*found)[numbers]).transform("min") if found else None
 
 
 def _is_ethics(columns: Columns) -> bool:
@@ -131,7 +136,9 @@ def _record_group(design: Design, name: str) -> None:
     columns = design.columns
     columns.uses |= dict.fromkeys(name.split(","), "group")
     if name == VARIANTS:
-        design.notes.append("Texts that have most of their words in common share a fold.")
+        design.notes.append(
+            "Texts that look like variants of one item share a fold. A column of items is surer."
+        )
     usual = ["group", *PASSAGE_COLUMNS, *([VARIANTS] if _is_ethics(columns) else [])]
     if not columns.options.group and column_key(name) not in usual:
         design.inferred["group"] = name

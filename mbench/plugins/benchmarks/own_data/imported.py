@@ -5,14 +5,14 @@ import xarray as xr
 
 from mbench.core.folds import linked, same_texts
 from mbench.core.protocols import STANDARD
-from mbench.plugins.benchmarks.own_data.options import ArrayOptions
+from mbench.plugins.benchmarks.own_data.options import OwnDataOptions
 
 
 def is_import(array: xr.DataArray) -> bool:
     return "mbench_import" in array.attrs and "group" in array.coords
 
 
-def settled(array: xr.DataArray, options: ArrayOptions) -> ArrayOptions:
+def settled(array: xr.DataArray, options: OwnDataOptions) -> OwnDataOptions:
     """With the importer's decisions in place of the options that are not given."""
     if not is_import(array):
         return options

@@ -19,7 +19,8 @@ from mbench.plugins.benchmarks.own_data.design import find_design
 from mbench.plugins.benchmarks.own_data.names import UNNAMED
 from mbench.plugins.benchmarks.own_data.repeats import given_groups, refuse_unexplained
 from mbench.plugins.benchmarks.own_data.spellings import one_spelling, respell
-from mbench.plugins.benchmarks.own_data.targets import find_label
+from mbench.plugins.benchmarks.own_data.targets import MAX_CLASSES_UNASKED, find_label
+from mbench.plugins.benchmarks.own_data.values import USUAL_CODE, are_all_meant, ask_about_codes
 
 MAX_CLASSES = 1000
 SPLIT = "split"
@@ -27,6 +28,7 @@ SPLIT = "split"
 
 def from_labels(columns: Columns, label: str, training: Columns | None) -> Dataset:
     """`training` has the table to fit on, if there is one."""
+    columns.uses[label] = "label"
     if training:
         own = find_label(training)
         if not own or _layout(training, own) != _layout(columns, label):
@@ -78,7 +80,10 @@ def _fixed_split(
     dataset = checked(dataset)
     known = () if dataset.train is None else dataset.train.values
     if unknown := sorted(set(dataset.target.values) - set(known)):
-        raise MbenchError(f"No training row has the label {listing(unknown)}. Spell labels alike.")
+        raise MbenchError(
+            f"No training row has the label {listing(unknown)}. Spell labels alike, or leave it "
+            "out with --option missing=LABEL."
+        )
     return replace(dataset, notes=[*dataset.notes, note, *notes])
 
 
@@ -88,13 +93,15 @@ def _labelled(columns: Columns, label: str) -> Dataset:
     missing = is_missing(labels) | labels.isin(map(_spelled, columns.options.missing or ())).values
     notes = [f"{missing.sum():,} row(s) with no label are left out."] if missing.any() else []
     columns = columns.only(~missing)
-    columns.uses[label] = "label"
     labels = labels[~missing].astype(object).reset_index(drop=True)
     if not 2 <= labels.nunique() <= MAX_CLASSES:
         raise MbenchError(
             f"{columns.origin}: the column {label} has {labels.nunique():,} class(es); 2 to "
             f"{MAX_CLASSES:,} are needed."
         )
+    codes = [name for name in labels.unique() if USUAL_CODE.fullmatch(name)]
+    if codes and labels.nunique() <= MAX_CLASSES_UNASKED and not are_all_meant(columns.options):
+        ask_about_codes(codes, label, columns)
     labels = one_spelling(labels, "classes", columns)
     notes += respell(columns)
     refuse_unexplained(columns, given_groups(columns), [])

@@ -4,19 +4,19 @@ import numpy as np
 import pandas as pd
 
 from mbench.core.errors import MbenchError, listing
-from mbench.core.questions import Reading
+from mbench.core.questions import AmbiguityError, Reading
 from mbench.core.text_column import CODE
 from mbench.core.texts import word_count
 from mbench.plugins.benchmarks.own_data import names
 from mbench.plugins.benchmarks.own_data.column import Column
 from mbench.plugins.benchmarks.own_data.columns import Columns, as_option, columns_named
 from mbench.plugins.benchmarks.own_data.options import TableOptions
-from mbench.plugins.benchmarks.own_data.targets import candidates, subject_columns
+from mbench.plugins.benchmarks.own_data.targets import candidates, largest_scale, subject_columns
 from mbench.plugins.benchmarks.own_data.values import response_values
 
 SUBJECT, RESPONSE = "subject", "response"
 MIN_TEXTS = 6
-MATRIX_JOINT = " - "  # Qualtrics puts a matrix's question before each of its statements
+MATRIX_JOINT = " - "  # in Qualtrics' headings, between a question and the text that it is about
 
 
 def in_rows(
@@ -26,7 +26,9 @@ def in_rows(
     if options.layout == "subject-columns":
         columns = Columns(table, options.model_copy(update={"subject": "none"}), origin)
         numbers = candidates(columns)
-        default = [column.name for column in subject_columns(numbers) or numbers]
+        default = [
+            column.name for column in subject_columns(numbers) or largest_scale(numbers) or numbers
+        ]
         chosen = columns.named(options.targets) if options.targets else default
         note = f"A column for each subject: {listing(chosen, 12)}."
         rest = table.drop(columns=chosen).iloc[np.tile(np.arange(len(table)), len(chosen))]
@@ -38,7 +40,7 @@ def in_rows(
         chosen = columns_named(table, options.targets, origin) if options.targets else default
         note = f"A column for each text: {listing(chosen, 12)}. A row for each subject."
         subjects = table.index.map("{:06}".format).repeat(len(chosen))
-        shown = _without_common_question([texts[name] for name in chosen]) * len(table)
+        shown = _statements([texts[name] for name in chosen], origin) * len(table)
         rows = pd.DataFrame({SUBJECT: subjects, "text": shown}, table.index.repeat(len(chosen)))
         values, text = response_values(table[chosen], options, origin), "text"
     if not chosen:
@@ -51,25 +53,31 @@ def in_rows(
     return rows.assign(**{RESPONSE: values.ravel()}), options.model_copy(update=settled), note
 
 
-def text_columns_reading(table: pd.DataFrame) -> Reading | None:
-    """That reading, if many columns of numbers have words for a heading."""
+def with_texts_in_the_header(question: AmbiguityError, table: pd.DataFrame) -> MbenchError:
+    """The question about the text, with this layout if many numbers have words for a heading."""
     table, texts = _below_the_header(table)
-    chosen = _questions(table, texts)
+    chosen, is_survey = _questions(table, texts), list(texts) != list(texts.values())
     if len(chosen) < MIN_TEXTS:
-        return None
-    return Reading(
-        f"take each of {listing((name[:40] for name in chosen), 2)} as the ratings of one text",
-        {"layout": "text-columns"}
-        | ({"targets": as_option(table, chosen)} if texts[chosen[0]] != chosen[0] else {}),
-    )
+        advice = " If this is a survey, export its answers as numeric values."
+        return MbenchError(question.cause + advice) if is_survey else question
+    readings, asked = [], _parts([texts[name] for name in chosen])[0]
+    for wording, own in pd.Series(chosen).groupby(asked, sort=False):
+        answers = f"the answers to {wording[:60]!r}" if wording else "the ratings"
+        purpose = f"take each of {listing(own.str[:40], 2)} as {answers} for one text"
+        named = {"targets": as_option(table, own)} if is_survey or len(own) < len(chosen) else {}
+        readings.append(Reading(purpose, {"layout": "text-columns", **named}))
+    is_sure = is_survey or np.median([word_count(texts[name]) for name in chosen]) > 3
+    others = [] if is_sure else question.readings
+    return AmbiguityError(f"{question.cause} The texts may be in the header.", [*others, *readings])
 
 
 def _below_the_header(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """The answers, and each column's text. Qualtrics has texts in row 2, and ids in row 3."""
-    table = table[~table.iloc[:, -1].astype(str).str.contains("ImportId")]
+    table = table[~(has_ids := table.iloc[:, -1].astype(str).str.contains("ImportId"))]
     if len(table) > 1:
         first, rest = Column("", table.iloc[0]), Column("", table.iloc[1:20].stack())
-        if np.isnan(first.numbers).all() and first.n_values > MIN_TEXTS and rest.is_numeric:
+        are_texts = np.isnan(first.numbers).all() and first.n_values > MIN_TEXTS
+        if has_ids.any() or (are_texts and rest.is_numeric):
             return table.iloc[1:], table.iloc[0].astype(str).to_dict()
     return table, {name: name for name in table.columns}
 
@@ -99,7 +107,22 @@ def _questions(table: pd.DataFrame, texts: dict[str, str]) -> list[str]:
     ]
 
 
-def _without_common_question(texts: list[str]) -> list[str]:
-    parts = [text.partition(MATRIX_JOINT) for text in texts]
-    is_matrix = len({question for question, _, _ in parts}) == 1 and all(rest for *_, rest in parts)
-    return [statement for *_, statement in parts] if is_matrix else texts
+def _parts(headings: list[str]) -> tuple[list[str], list[str]]:
+    """The question and the text in each heading. If none is repeated, the questions are empty."""
+    before, _, after = map(
+        list, zip(*(one.partition(MATRIX_JOINT) for one in headings), strict=True)
+    )
+    questions, texts = sorted([before, after], key=lambda side: len(set(side)))
+    if all(after) and len(set(questions)) * MIN_TEXTS <= len(headings):
+        return questions, texts
+    return [""] * len(headings), headings
+
+
+def _statements(headings: list[str], origin: object) -> list[str]:
+    questions, texts = _parts(headings) if headings else ([], [])
+    if len(set(questions)) > 1:
+        raise MbenchError(
+            f"{origin} has the answers to several questions: {listing(map(repr, set(questions)))}. "
+            "Name one question's columns with --option targets=FIRST..LAST."
+        )
+    return texts

@@ -1,8 +1,9 @@
 """What a column's name says about it. The patterns are for names as `column_key` gives them."""
 
 import re
+from collections import Counter
 
-_FILLER = r"(in|of|within|this|no|nr|n|num|number|code|id|idx|index|name|label|[_.#])"
+_FILLER = r"(in|of|within|this|no|nr|n|num|number|code|id|idx|index|name|label|stem|filled|[_.#])"
 _SUBJECT = r"(subject|subj|sub|participant|ppt|pid|worker|rater|annotator|respondent|prolific)"
 _RUN = r"(run|session|ses|scan|story|batch|block)"
 _ITEM = r"(item|pair|passage|scenario|stimulus|stim|sentence|group|list)"
@@ -14,8 +15,9 @@ def _made_of(words: str) -> re.Pattern[str]:
     return re.compile(rf"{_FILLER}*({words}s?{_FILLER}*)+")
 
 
-SUBJECT = _made_of(_SUBJECT)
+SUBJECT = re.compile(rf"{_SUBJECT}({_FILLER}|{_SUBJECT})*")
 RUN = _made_of(_RUN)
+LIST = _made_of("list")
 ITEM = _made_of(f"({_ITEM}|{_RUN})")
 CONDITION = re.compile(rf"(.*[_.])?{_CONDITION}{_FILLER}*")
 ORDER = re.compile(rf".*({_ORDER}|index)s?{_FILLER}*|.*this{_FILLER}*")
@@ -24,9 +26,14 @@ DESIGN = re.compile(
     + r"|.*_(id|idx)|#|(no|nr)\.?|id|idx|index"
 )
 UNNAMED = re.compile(r"\(column_\d+\)|unnamed.*|level_\d+")
-ONE_SUBJECT = re.compile(rf"(.*[_.])?({_SUBJECT}|s|p|pp|r|judge|coder)[_.]?\d+([_.].*)?")
+ONE_SUBJECT = re.compile(
+    rf"(.*[_.])?({_SUBJECT}|s|p|pp|r|vp|id|judge|coder|person|user)[_.]?\d+([_.].*)?"
+)
 ONSET = re.compile(r"(.*[_.])?onsets?([_.].*)?")
 TIME = re.compile(r"(.*[_.])?(time|times|timestamp|t|tr|volume|vol|seconds?|start(ed)?)([_.].*)?")
+TEXT_PART = re.compile(
+    r"(context|continuation|ending|premise|hypothesis|question|sentence|text)_?\d?"
+)
 TARGET_NAMING = re.compile(
     r"(brain_)?(f?roi|region|parcel|voxel|vertex|electrode|channel|sensor|area|network|neuroid"
     r"|variable|target|measure|hemi|hemisphere)s?(_?(name|label|id|idx|index|no|num|number))?"
@@ -44,10 +51,12 @@ JUDGEMENTS = frozenset([
 TIMES = frozenset(["rt", "rts", "time", "latency", "duration", "ms"])
 # These describe a text, a subject or a response, and are seldom the response itself.
 COVARIATES = frozenset([
-    "n", "count", "votes", "sd", "se", "sem", "std", "stdev", "var", "variance", "ci", "min", "max",
-    "t", "p", "z", "pval", "confidence", "correct", "accuracy", "age", "length", "len", "words",
-    "chars", "nwords", "nchar", "freq", "frequency", "zipf", "logfreq", "surprisal", "logprob",
-    "perplexity", "started", "stopped", "elapsed", "onset", "offset", "rate",
+    "n", "count", "votes", "raters", "subjects", "participants", "age",
+    "sd", "se", "sem", "std", "stdev", "var", "variance", "ci", "t", "p", "z", "pval",
+    "confidence", "correct", "accuracy", "started", "stopped", "elapsed", "onset", "offset", "rate",
+    "length", "len", "words", "chars", "nwords", "nchar", "freq", "frequency", "zipf", "logfreq",
+    "surprisal", "logprob", "perplexity",
+    "fd", "framewise", "dvars", "trans", "rot", "motion", "csf",
 ])  # fmt: skip
 
 
@@ -62,12 +71,12 @@ def measure_of(name: str) -> frozenset[str]:
     return COVARIATES & words or TIMES & words or JUDGEMENTS & words
 
 
-def named_alike(names: list[str]) -> bool:
-    """Whether they all name places in the brain, or start or end with one word, numbers aside."""
-    if all(len(name) == 1 or is_brain_place(name) for name in names):  # letters count as numbers
-        return True
-    words = [name_words(shape_of(name)) or [""] for name in names]
-    return any(len({own[end] for own in words}) == 1 for end in (0, -1))
+def largest_family(names: list[str]) -> list[str]:
+    """The most names that start or end with one word, numbers aside. Letters count as numbers."""
+    words = [["0"] if len(name) == 1 else name_words(shape_of(name)) or [""] for name in names]
+    ends = Counter(key for own in words for key in ((0, own[0]), (-1, own[-1])))
+    (end, word), _ = ends.most_common(1)[0]
+    return [name for name, own in zip(names, words, strict=True) if own[end] == word]
 
 
 def is_brain_place(name: str) -> bool:

@@ -35,6 +35,7 @@ class OwnDataOptions(ResponseOptions):
     offsets: Names = _optional("Columns whose offsets are removed as the subjects' are, or none")
     missing: Names = _optional("Codes that stand for a missing response, or none")
     spellings: Literal["join", "keep"] | None = _optional("What to do with stray spellings")
+    where: Names = _optional("Keep only the rows with these values: COLUMN=VALUE,...")
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -42,10 +43,6 @@ class OwnDataOptions(ResponseOptions):
         if isinstance(codes, list | tuple):
             return [str(code) for code in codes]
         return codes if codes is None else str(codes)
-
-
-class ArrayOptions(OwnDataOptions):
-    where: Names = _optional("Keep only some rows or targets: COORDINATE=VALUE,...")
 
 
 class TableOptions(OwnDataOptions):

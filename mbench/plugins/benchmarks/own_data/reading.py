@@ -5,15 +5,22 @@ from pathlib import Path
 
 import pandas as pd
 
+from mbench.core.assemblies import as_strings
 from mbench.core.contracts import Dataset
-from mbench.core.questions import AmbiguityError, asking_once
+from mbench.core.errors import MbenchError, suggestion
+from mbench.core.protocols import STANDARD
+from mbench.core.questions import AmbiguityError, Reading, asking_once
 from mbench.core.tables import read_table, with_index_as_columns
+from mbench.core.text_column import column_named, is_prose
 from mbench.plugins.benchmarks.own_data.columns import Columns, with_distinct_names
 from mbench.plugins.benchmarks.own_data.labels import from_labels
-from mbench.plugins.benchmarks.own_data.layouts import in_rows, text_columns_reading
+from mbench.plugins.benchmarks.own_data.layouts import in_rows, with_texts_in_the_header
+from mbench.plugins.benchmarks.own_data.names import TEXT_PART
 from mbench.plugins.benchmarks.own_data.options import TableOptions
 from mbench.plugins.benchmarks.own_data.responses import from_responses
 from mbench.plugins.benchmarks.own_data.targets import find_label
+
+MIN_TEXTS = 3 * STANDARD.n_folds
 
 
 def read_dataset(data: Path | pd.DataFrame, options: TableOptions, train: Path | None) -> Dataset:
@@ -23,6 +30,8 @@ def read_dataset(data: Path | pd.DataFrame, options: TableOptions, train: Path |
 
     def read(options: TableOptions) -> Dataset:
         table, notes = whole, []
+        for condition in options.where or ():
+            table = _where(table, condition, origin)
         if options.layout:
             table, options, note = in_rows(table, options, origin)
             notes.append(note)
@@ -33,7 +42,14 @@ def read_dataset(data: Path | pd.DataFrame, options: TableOptions, train: Path |
         dataset = from_responses(columns)
         return replace(dataset, notes=[*notes, *dataset.notes])
 
-    return asking_once(read, options)
+    return asking_once(read, options, _refuse_too_few)
+
+
+def _refuse_too_few(dataset: Dataset) -> None:
+    """No reading is offered that could not be scored."""
+    n_texts = len(set(dataset.target["stimulus"].values))
+    if n_texts < (MIN_TEXTS if "neuroid" in dataset.target.dims else STANDARD.n_folds):
+        raise MbenchError(f"That leaves only {n_texts} text(s), too few for the folds.")
 
 
 def _cells(data: Path | pd.DataFrame, options: TableOptions) -> pd.DataFrame:
@@ -44,10 +60,32 @@ def _cells(data: Path | pd.DataFrame, options: TableOptions) -> pd.DataFrame:
 
 def _columns(table: pd.DataFrame, options: TableOptions, origin: object) -> Columns:
     try:
-        return Columns(table, options, origin)
-    except AmbiguityError as question:  # about the text, which may be in the header
-        if by_column := text_columns_reading(table):
-            is_survey = "targets" in by_column.options
-            question.cause += " The texts may be in the header."
-            question.readings = [*([] if is_survey else question.readings), by_column]
-        raise
+        columns = Columns(table, options, origin)
+    except AmbiguityError as question:
+        raise with_texts_in_the_header(question, table) from None
+    _refuse_partial_text(columns)
+    return columns
+
+
+def _refuse_partial_text(columns: Columns) -> None:
+    text = columns.roles["text"]
+    for column in [] if columns.options.text else columns.unused:
+        if not TEXT_PART.fullmatch(column.key) or column.strings.equals(columns[text].strings):
+            continue
+        if column.n_values > columns[text].n_values / 2 and is_prose(column.labels.dropna()[:1000]):
+            both = [name for name in columns.table if name in {text, column.name}]
+            raise columns.ask(
+                f"{column.name} may be a part of the text.",
+                [
+                    Reading(f"join {' and '.join(both)}", {"text": ",".join(both)}),
+                    Reading(f"take {text} alone", {"text": text}),
+                ],
+            )
+
+
+def _where(table: pd.DataFrame, condition: str, origin: object) -> pd.DataFrame:
+    name, _, value = condition.partition("=")
+    cells = as_strings(table[column_named(table, name, origin)])
+    if value not in cells:
+        raise MbenchError(f"No {name} is {value!r}. {suggestion(value, set(cells))}")
+    return table[cells == value]

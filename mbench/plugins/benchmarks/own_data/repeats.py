@@ -31,7 +31,8 @@ def refuse_unexplained(columns: Columns, keys: Sequence[pd.Series], naming: Sequ
 
     def sets_apart(column: Column) -> bool:
         is_id = column.key.endswith("id") and not names.ITEM.fullmatch(column.key)
-        is_design = names.DESIGN.fullmatch(column.key) and not is_id
+        is_question = subjects is not None and names.CONDITION.fullmatch(column.key)
+        is_design = names.DESIGN.fullmatch(column.key) and not (is_id or is_question)
         if column.has_fractions or column.measure or is_design or names.UNNAMED.match(column.key):
             return False
         if subjects is not None and column.n_values != sizes.max():

@@ -1,11 +1,14 @@
 """A table of responses, wide or long, as a dataset."""
 
+import re
+
 import numpy as np
 
 from mbench.core.assemblies import make_responses
 from mbench.core.columns import present
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing
+from mbench.core.text_column import is_prose
 from mbench.plugins.benchmarks.own_data import long
 from mbench.plugins.benchmarks.own_data.columns import Columns
 from mbench.plugins.benchmarks.own_data.design import find_design
@@ -13,6 +16,8 @@ from mbench.plugins.benchmarks.own_data.repeats import given_groups, refuse_unex
 from mbench.plugins.benchmarks.own_data.spellings import respell
 from mbench.plugins.benchmarks.own_data.targets import find_responses
 from mbench.plugins.benchmarks.own_data.values import refuse_extremes, response_values
+
+SUMMARY = re.compile(r"((grand )?total|sum|mean|average|median|sd|se|std|stdev):?", re.IGNORECASE)
 
 
 def from_responses(columns: Columns) -> Dataset:
@@ -28,7 +33,10 @@ def from_responses(columns: Columns) -> Dataset:
     notes = (
         [] if answered.all() else [f"{(~answered).sum():,} row(s) with no response are left out."]
     )
-    columns, values = columns.only(answered, without=targets), values[answered]
+    if (summaries := _are_summaries(columns)).any():
+        notes.append(f"{summaries.sum()} row(s) of totals or means below the table are left out.")
+    kept = answered & ~summaries
+    columns, values = columns.only(kept, without=targets), values[kept]
     if naming:
         columns, values, targets, more = _from_long(columns, naming, values[:, 0])
     else:
@@ -41,6 +49,15 @@ def from_responses(columns: Columns) -> Dataset:
     return design.dataset(
         lambda rows: make_responses(values, rows, {"neuroid_id": targets}), notes + more
     )
+
+
+def _are_summaries(columns: Columns) -> np.ndarray:
+    """Rows such as Mean and Total, below a table of sentences."""
+    texts = columns[columns.roles["text"]].strings
+    is_summary = np.zeros(len(texts), bool)
+    if is_prose(texts[:100]):
+        is_summary[-5:] = [bool(SUMMARY.fullmatch(text)) for text in texts[-5:]]
+    return is_summary
 
 
 def _response_columns(columns: Columns, naming: list[str]) -> list[str]:

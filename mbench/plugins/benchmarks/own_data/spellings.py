@@ -1,4 +1,4 @@
-"""Stray spellings, which would split one text, subject, target or class into several."""
+"""One spelling for each text, subject, target and class of a user's data."""
 
 import html
 import re
@@ -9,10 +9,10 @@ import pandas as pd
 
 from mbench.core.errors import listing
 from mbench.core.questions import Reading
+from mbench.core.spellings import commonest, plain, without_strays
 from mbench.plugins.benchmarks.own_data.column import FEW_VALUES
 from mbench.plugins.benchmarks.own_data.columns import Columns
 
-TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--", "\u200b\ufeff\xad")  # noqa: RUF001
 TAG = re.compile(r"</?(p|div|span|br|h\d|b|i|u|em|strong|font|center)\b[^<>]*>", re.IGNORECASE)
 LINE_BREAK = re.compile(r"</(p|div|h\d)>|<br\b", re.IGNORECASE)
 
@@ -26,43 +26,37 @@ def respell(columns: Columns, keys: Sequence[pd.Series] = ()) -> list[str]:
         return []
     notes = []
     if (subjects := columns.role("subject")) is not None:
-        notes += _replace(columns, "subject", _commonest(subjects, _plain(subjects)))
+        notes += _replace(columns, "subject", commonest(subjects, plain(subjects)))
         keys = [*keys, columns.filled(columns.roles["subject"])]
     texts = columns.filled(columns.roles["text"])
     if (shown := _without_tags(texts)) is not texts:
         columns.replace(columns.roles["text"], texts := shown)
         notes.append("HTML tags are taken out of the texts.")
-    same = _plain(texts)
+    same = plain(texts)
     if same.nunique() == texts.nunique():
         return notes
 
-    return notes + _replace(columns, "text", _commonest(texts, _strays(texts, same, keys, columns)))
+    return notes + _replace(columns, "text", _usual(texts, same, keys, columns))
 
 
-def _strays(
+def _usual(
     texts: pd.Series, same: pd.Series, keys: Sequence[pd.Series], columns: Columns
 ) -> pd.Series:
-    """A number for each text, shared by its spellings unless the difference is meant.
-
-    It is meant if an id or a condition tells them apart, or if one subject saw both.
-    """
+    """The texts in their usual spellings, unless an id or a condition tells those apart."""
     ids = columns.role("id")
     has_ids = ids is not None and not ids.is_unique
     if has_ids and columns.roles["id"] != columns.roles["text"]:
-        return texts.groupby([same, ids]).ngroup()
+        return commonest(texts, texts.groupby([same, ids]).ngroup())
     marks = [c.labels for c in columns.unused if not c.has_fractions and c.n_values <= FEW_VALUES]
     conditions = [mark for mark in marks if mark.groupby(texts).nunique().max() == 1]
-    alike = texts.groupby([same, *conditions], dropna=False).ngroup()
-    if has_ids and not keys:
-        return alike
-    together = texts.groupby([alike, *keys]).transform("nunique") > 1
-    return alike.mask(together.groupby(alike).transform("any"), -1 - pd.factorize(texts)[0])
+    same = texts.groupby([same, *conditions], dropna=False).ngroup()
+    return commonest(texts, same) if has_ids and not keys else without_strays(texts, same, keys)
 
 
 def one_spelling(cells: pd.Series, what: str, columns: Columns) -> pd.Series:
     """Names of targets or classes, which only the user can say are the same."""
     cells = cells.map({cell: unicodedata.normalize("NFC", cell) for cell in cells.unique()})
-    joined = _commonest(cells, _plain(cells).str.replace(r"(?<=\w)[ _-](?=\D)", "", regex=True))
+    joined = commonest(cells, plain(cells).str.replace(r"(?<=\w)[ _-](?=\D)", "", regex=True))
     if columns.options.spellings == "keep" or not (stray := joined != cells).any():
         return cells
     if columns.options.spellings == "join":
@@ -76,20 +70,6 @@ def one_spelling(cells: pd.Series, what: str, columns: Columns) -> pd.Series:
             Reading("keep them apart", {"spellings": "keep"}),
         ],
     )
-
-
-def _plain(cells: pd.Series) -> pd.Series:
-    def plain(cell: str) -> str:
-        words = unicodedata.normalize("NFKC", cell).casefold().translate(TYPOGRAPHY).split()
-        return " ".join(words).rstrip(" .,;。") or cell
-
-    return cells.map({cell: plain(cell) for cell in cells.unique()}).astype(object)
-
-
-def _commonest(cells: pd.Series, same: pd.Series) -> pd.Series:
-    counts = pd.DataFrame({"same": same, "cell": cells}).value_counts().reset_index()
-    best = counts.sort_values(["count", "cell"], ascending=[False, True]).drop_duplicates("same")
-    return same.map(best.set_index("same")["cell"]).astype(object)
 
 
 def _replace(columns: Columns, role: str, spelled: pd.Series) -> list[str]:

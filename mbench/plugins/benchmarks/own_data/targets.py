@@ -2,18 +2,18 @@
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
 from mbench.core.columns import LABEL_COLUMNS, present
 from mbench.core.errors import MbenchError, listing
 from mbench.core.questions import Reading
+from mbench.core.text_column import CODE
 from mbench.plugins.benchmarks.own_data import names
 from mbench.plugins.benchmarks.own_data.column import Column
 from mbench.plugins.benchmarks.own_data.columns import Columns, as_option
 
 MAX_CLASSES_UNASKED = 20
 MANY_COLUMNS = 12
-MAX_RATIO = 5  # between the spreads of columns that are alike, and of their levels to a spread
+MAX_RATIO = 5  # between the spreads of columns that are alike
+MAX_STRAYS = 3  # beside a family of names; with more, the names are just various
 MAX_SINGLY = 4  # of a kind that is offered column by column
 
 
@@ -70,13 +70,13 @@ def find_responses(columns: Columns, option: str = "targets") -> list[str]:
     readings = [predicting(kind) for kind in likely if _rank(kind) == 0]
     readings += [Reading(f"predict the classes in {c.name}", {"label": c.name}) for c in answers]
     readings += [predicting(kind) for kind in likely if _rank(kind) > 0]
-    whole = [column for column in numbers if not column.has_fractions and column not in people]
-    if option == "targets" and (crowd := people or _largest_scale(whole)):
+    if option == "targets" and (crowd := people or largest_scale(numbers)):
         own = [column.name for column in crowd]
         layout = {"layout": "subject-columns"}
         layout |= {} if people else {"targets": as_option(columns.table, own)}
         as_subjects = Reading(f"take each of {listing(own, 3)} as one subject's ratings", layout)
-        first = 0 if people or len(crowd) > MAX_SINGLY else len(readings)
+        is_crowd = len(crowd) > MAX_SINGLY and not crowd[0].has_fractions
+        first = 0 if people or is_crowd else len(readings)
         readings[first:first] = [as_subjects, predicting(crowd)]
     if not readings:  # numbers that look like a count or a clock, but are all there is
         numbers = [c for c in columns.unused if _may_be_a_response(c)]
@@ -106,24 +106,28 @@ def kinds_of(numbers: Collection[Column]) -> list[list[Column]]:
         by_measure.setdefault((column.measure, column.has_fractions), []).append(column)
     kinds = []
     for (_, has_fractions), own in by_measure.items():
-        if has_fractions and _are_alike(own):
-            kinds.append(own)
-        else:
-            kinds += [[column] for column in own[:MAX_SINGLY]]
-            kinds += [own] if has_fractions else []
-    return sorted(kinds, key=lambda kind: (_rank(kind), -len(kind), -kind[0].n_values))
+        alike = _alike(own) if has_fractions else []
+        kinds += [alike] if alike else []
+        if len(alike) < len(own):
+            kinds += [[column] for column in own if column not in alike][:MAX_SINGLY]
+            kinds += [own] if has_fractions and len(own) > 1 else []
+    return sorted(kinds, key=_rank)
 
 
 def _may_be_a_response(column: Column) -> bool:
-    is_design = names.UNNAMED.fullmatch(column.key) or names.DESIGN.fullmatch(column.key)
-    return not is_design and column.is_numeric and not column.is_constant
+    if names.UNNAMED.fullmatch(column.key) or not column.is_numeric or column.is_constant:
+        return False
+    if not names.DESIGN.fullmatch(column.key):
+        return True
+    is_item = names.ITEM.fullmatch(column.key) or column.key.endswith("id")  # as 12.1 may be
+    return column.has_fractions and not (is_item or column.rises)
 
 
 def _may_be_measured(column: Column) -> bool:
     if not _may_be_a_response(column) or column.is_clock:
         return False
     is_named_so = column.measure - names.COVARIATES or names.is_brain_place(column.name)
-    return bool(is_named_so) or not column.counts
+    return bool(is_named_so) or not (column.counts or (column.may_be_clock and column.step))
 
 
 def _may_be_classes(column: Column) -> bool:
@@ -138,25 +142,29 @@ def _rank(kind: Sequence[Column]) -> float:
     if column.measure:
         return 3 if column.measure & names.COVARIATES else 2 * bool(column.measure & names.TIMES)
     is_label = not column.has_fractions and (column.is_in_blocks or column.is_about_even)
-    return 2.5 if is_label else 1
+    return 2.5 if is_label else 2 if column.may_be_clock else 1
 
 
-def _are_alike(own: list[Column]) -> bool:
-    if not 1 < len(own) <= MANY_COLUMNS or names.named_alike([column.name for column in own]):
-        return True
-    quartiles = [np.percentile(c.numbers[np.isfinite(c.numbers)], [10, 50, 90]) for c in own]
-    low, middle, high = np.transpose(quartiles)
-    spread = high - low
-    around_zero = (np.abs(middle) < spread).all()
-    level = np.ptp(middle) < spread.max() and len(own) > 3
-    return bool(spread.max() <= MAX_RATIO * spread.min() and (around_zero or level))
+def _alike(own: list[Column]) -> list[Column]:
+    """The most columns of fractions that are alike by their names, or else by their values."""
+    if len(own) == 1 or all(names.is_brain_place(column.name) for column in own):
+        return own
+    family = set(names.largest_family([column.name for column in own]))
+    if len(own) - len(family) <= min(MAX_STRAYS, len(family) / 3):
+        return [column for column in own if column.name in family]
+    alike = [column for column in own if column.is_around_zero]
+    spreads = [column.spread for column in alike]
+    if len(alike) > MANY_COLUMNS or (len(alike) > 1 and max(spreads) <= MAX_RATIO * min(spreads)):
+        return alike
+    return []
 
 
-def _largest_scale(whole: Collection[Column]) -> list[Column]:
-    """The most columns of whole numbers that have one measure, if there are several."""
+def largest_scale(numbers: Collection[Column]) -> list[Column]:
+    """The most columns that could be ratings of one measure, if there are several."""
     by_measure: dict[frozenset[str], list[Column]] = {}
-    for column in whole:
-        by_measure.setdefault(column.measure, []).append(column)
+    for column in numbers:
+        if not names.is_brain_place(column.name):
+            by_measure.setdefault(column.measure, []).append(column)
     return max((own for own in by_measure.values() if len(own) > 1), key=len, default=[])
 
 
@@ -175,6 +183,8 @@ def _answers_in_words(columns: Columns, numbers: Sequence[Column]) -> list[Colum
         roles = [
             columns[columns.roles[r]].labels for r in ("text", "subject") if r in columns.roles
         ]
+        if len(roles) == 1 and all(number.measure - names.JUDGEMENTS for number in numbers):
+            return not any(map(CODE.fullmatch, column.labels.dropna().unique()))
         varies = [(column.labels.groupby(own).nunique() > 1).mean() > 0.5 for own in roles]
         once_each = len(roles) == 2 and column.labels.groupby(roles).size().median() == 1
         return once_each and all(varies)

@@ -17,7 +17,10 @@ from mbench.plugins.benchmarks.own_data.column import FEW_VALUES, Column
 from mbench.plugins.benchmarks.own_data.columns import Columns
 from mbench.plugins.benchmarks.own_data.options import ROWS, VARIANTS, is_none
 
+STEM = r"^(.*\d)(?:[a-zA-Z]|[_.-][^_.-]+)$"
 MIN_AGREEMENT = 0.4  # the chance that two showings of a text have the same value
+MAX_VERSIONS = 4  # of an item; larger sets may be topics
+MAX_SCALES = 5
 MAX_LARGEST = 1 / 3  # of the texts, in one group
 
 
@@ -26,6 +29,7 @@ class Tie:
     name: str
     labels: pd.Series  # for each row; NaN where a text stands alone
     is_clear: bool = True  # False if it may as well be a property of the texts, such as a topic
+    is_label: bool = True  # False if it may as well be a measurement
 
 
 class Ties:
@@ -34,6 +38,8 @@ class Ties:
     def __init__(self, columns: Columns, texts: np.ndarray, variants: pd.Series | None) -> None:
         self._columns, self._texts, self._variants = columns, pd.Series(texts), variants
         self._n_texts, self._subjects = self._texts.nunique(), columns.role("subject")
+        self._known_sets: dict[Tie, pd.Series] = {}
+        self._add_implied_columns()
 
     def named(self, wanted: Sequence[str]) -> list[Tie]:
         ties = []
@@ -54,7 +60,12 @@ class Ties:
             wanted = present(columns.table, [asked]) or asked.split(",")
             return None if is_none(asked) else self._joined(self.named(wanted))
         usual = self._usual()
-        others = (self._tie(c) for c in columns.unused if not usual or c.name != usual.name)
+        maybe = [c for c in columns.unused if not (usual and c.name == usual.name)]
+        maybe = [c for c in maybe if not (c.has_fractions or c.measure)]
+        scales = [c for c in maybe if c.is_numeric and not names.DESIGN.fullmatch(c.key)]
+        if len(scales) > MAX_SCALES:  # so many columns of numbers are other responses
+            maybe = [column for column in maybe if column.is_even or column not in scales]
+        others = map(self._tie, maybe)
         ties = [tie for tie in (usual, *others) if tie]
         ties += [] if self._variants is None else self.named([VARIANTS])
         if usual and len(ties) > 1 and self._n_sets(usual) == self._n_texts:  # it ties nothing
@@ -88,6 +99,23 @@ class Ties:
             doubts,
         )
 
+    def _add_implied_columns(self) -> None:
+        """Items that show only in codes such as 12a and 12b, or only in their first rows."""
+        columns = self._columns
+        ids = [columns[columns.roles["id"]]] if "id" in columns.roles else []
+        for column in [*ids, *(c for c in columns.unused if names.ITEM.fullmatch(c.key))]:
+            if column.name == columns.roles["text"] or column.n_values < FEWEST_UNITS:
+                continue
+            if self._texts.groupby(column.labels).nunique().max() > 1:
+                continue
+            if column.labels.isna().mean() > 0.4:
+                name, labels = f"{column.name}_filled", column.labels.ffill()
+            else:
+                name, labels = f"{column.name}_stem", column.labels.str.extract(STEM)[0]
+            sizes = self._texts.groupby(labels).nunique()
+            if len(sizes) >= FEWEST_UNITS and 1 < sizes.median() <= FEWEST_UNITS:
+                columns.replace(name, labels)
+
     def _usual(self) -> Tie | None:
         """The tie of a column with a usual name for the group."""
         unused = [column.name for column in self._columns.unused]
@@ -99,14 +127,18 @@ class Ties:
         return None
 
     def _tie(self, column: Column) -> Tie | None:
-        if column.has_fractions or column.measure or column.is_clock or column.n_values < 2:
+        if column.is_clock or column.n_values < 2 or (column.may_be_clock and column.rises):
             return None
-        is_run = bool(names.RUN.fullmatch(column.key))
+        is_run = bool(names.RUN.fullmatch(column.key) or names.LIST.fullmatch(column.key))
         most_for_a_condition = FEWEST_UNITS if names.CONDITION.fullmatch(column.key) else FEW_VALUES
         if column.n_values <= most_for_a_condition and not is_run:
             return None
         if names.ORDER.fullmatch(column.key) and column.is_numeric and not column.is_in_blocks:
             return None
+        is_named = bool(names.DESIGN.fullmatch(column.key) and not names.SUBJECT.match(column.key))
+        is_orderly = is_named or column.is_about_even or column.is_in_blocks
+        if column.is_numeric and column.n_values < FEWEST_UNITS and not is_orderly:
+            return None  # another rating
         if self._columns.describes_subjects(column):  # their offsets are dealt with apart
             return None
         if (labels := self._labels(column)) is None:
@@ -114,9 +146,9 @@ class Ties:
         sizes = self._texts.groupby(labels).nunique()
         if len(sizes) < 2 or sizes.max() < 2:
             return None
-        is_named = names.ITEM.fullmatch(column.key) or names.DESIGN.fullmatch(column.key)
-        is_label = len(sizes) >= FEWEST_UNITS and (column.is_even or not column.is_numeric)
-        return Tie(column.name, labels, bool(is_named or is_label))
+        is_label = column.is_even or not column.is_numeric
+        is_item = is_label and len(sizes) >= FEWEST_UNITS and sizes.median() <= MAX_VERSIONS
+        return Tie(column.name, labels, is_named or is_item, is_orderly or is_label)
 
     def _labels(self, column: Column, *, as_given: bool = False) -> pd.Series | None:
         """One label for each text, if the column follows the texts and not chance."""
@@ -171,7 +203,7 @@ class Ties:
         return self._n_sets(tie) > 1 and self._columns[tie.name].is_in_blocks
 
     def _has_offsets(self, tie: Tie) -> bool:
-        return tie.name != VARIANTS and self._n_sets(tie) > 1
+        return tie.is_label and tie.name != VARIANTS and self._n_sets(tie) > 1
 
     def _joined(self, ties: Sequence[Tie]) -> Tie:
         if len(ties) == 1:
@@ -180,7 +212,9 @@ class Ties:
         return Tie(",".join(tie.name for tie in ties), labels)
 
     def _sets(self, tie: Tie) -> pd.Series:
-        return pd.Series(linked(tie.labels, self._texts))
+        if tie not in self._known_sets:
+            self._known_sets[tie] = pd.Series(linked(tie.labels, self._texts))
+        return self._known_sets[tie]
 
     def _n_sets(self, tie: Tie) -> int:
         return self._sets(tie).nunique()

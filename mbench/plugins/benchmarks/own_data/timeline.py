@@ -1,5 +1,6 @@
 """Rows in time. Neighbours share noise, so folds are contiguous and drift is removed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from mbench.plugins.benchmarks.own_data.likeness import Windows
 from mbench.plugins.benchmarks.own_data.options import ROWS, is_none
 
 USUAL_STEP = 2.0  # seconds from row to row, where nothing gives them
-MAX_STEP = 60  # beyond this, times are in milliseconds
+MIN_STEP, MAX_STEP = 0.05, 60  # below, the unit is unknown; beyond, it is the millisecond
 GAP = 10  # seconds
 BLOCK = 40  # seconds: the sample for penalties and intervals
 DRIFT = 0.008  # Hz
@@ -32,6 +33,7 @@ class Timeline:
     name: str
     trials: pd.DataFrame  # subject, run, onset, duration and stimulus, in time order by run
     gap: float
+    fillers: Sequence[object] = ()  # texts that recur, and have no one place
 
     @property
     def series(self) -> pd.Series:
@@ -43,7 +45,7 @@ class Timeline:
 
     def folds(self, groups: pd.Series, columns: Columns) -> tuple[pd.DataFrame, str]:
         """The `group` and `fold` of each row that is kept, and a sentence on them."""
-        trials = self.trials[~self.trials["stimulus"].isin(fillers(self.trials))]
+        trials = self.trials[~self.trials["stimulus"].isin(self.fillers)]
         order, groups = Order(trials), groups[trials.index]
         wholes = pd.Series(linked(groups, order.texts), trials.index)
         places = pd.Series(order.places(), trials.index)
@@ -65,7 +67,8 @@ class Timeline:
             gaps = sorted({self.gap, max(self.gap / 2, GAP), GAP}, reverse=True)
             kept &= ~in_gaps(order, folds.to_numpy(), gaps)[0]
             how = "contiguous stretches with gaps between them"
-        if pd.Series(order.texts[kept]).groupby(folds.values[kept]).nunique().min() < MIN_IN_A_FOLD:
+        sizes = pd.Series(order.texts[kept]).groupby(folds.values[kept]).nunique()
+        if len(sizes) < N_FOLDS or sizes.min() < MIN_IN_A_FOLD:
             cause = "the rows are in time, but too few for contiguous folds with gaps."
             raise columns.ask(cause, [NOT_IN_TIME])
         folds, places = folds[kept], places[kept].groupby(wholes).transform("min")
@@ -103,15 +106,19 @@ def find_timeline(
     clocks.sort(key=lambda column: not names.ONSET.fullmatch(column.key))
     if asked:
         clocks = [] if asked == ROWS else [columns[columns.named([asked])[0]]]
-    for clock in clocks:
-        if (trials := _by_clock(clock, columns, texts)) is not None:
-            return _if_shared(clock.name, trials, columns, windows)
-    if asked and asked != ROWS:
+    timed = ((clock.name, _by_clock(clock, columns, texts)) for clock in clocks)
+    name, trials = next(((name, own) for name, own in timed if own is not None), (ROWS, None))
+    if trials is None and asked and asked != ROWS:
         cause = f"{asked} does not give each of a subject's rows a time of its own."
         raise columns.ask(cause, [Reading("go by the order of the rows", {"time": ROWS})])
-    if windows:
-        trials = _trials(columns, texts, windows.story[texts], USUAL_STEP * windows.place[texts])
-        return _if_shared(ROWS, trials, columns, windows)
+    if trials is not None and (timeline := _if_shared(name, trials, columns, windows)):
+        return timeline
+    if windows:  # their order is the story's, whoever saw which
+        trials = _trials(columns, texts, 0, USUAL_STEP * windows.place[texts])
+        trials = trials.assign(run=windows.story[trials["stimulus"]]).sort_values(["run", "onset"])
+        return Timeline(ROWS, trials, _gap(trials, windows))
+    if trials is not None:
+        return None
     if asked:
         subjects = _trials(columns, texts, 0, 0)["subject"].sort_index()
         trials = _by_clock(Column(ROWS, subjects.groupby(subjects).cumcount()), columns, texts)
@@ -122,7 +129,7 @@ def find_timeline(
 
 def _by_clock(clock: Column, columns: Columns, texts: np.ndarray) -> pd.DataFrame | None:
     """The trials by this column. A new run begins where it starts again, or a column says so."""
-    times = pd.Series(clock.numbers)
+    times = pd.Series(clock.times)
     if times.isna().mean() > 0.1 or times.nunique() < 3:
         return None
     subjects = _trials(columns, texts, 0, 0)["subject"].sort_index()
@@ -141,8 +148,10 @@ def _by_clock(clock: Column, columns: Columns, texts: np.ndarray) -> pd.DataFram
     trials = _trials(columns, texts, series, times)
     if trials.duplicated(["run", "onset"]).mean() > 0.1 or not (step := _step(trials)) > 0:
         return None
-    is_count = step == 1 and not clock.has_fractions
-    factor = USUAL_STEP if is_count else 1e-3 if step > MAX_STEP else 1
+    if not clock.is_numeric:  # written as a time of day
+        return trials
+    is_count = step < MIN_STEP or (step == 1 and not clock.has_fractions)
+    factor = USUAL_STEP / step if is_count else 1e-3 if step > MAX_STEP else 1
     return trials.assign(onset=trials["onset"] * factor)
 
 
@@ -157,7 +166,7 @@ def _trials(columns: Columns, texts: np.ndarray, series: object, times: object) 
 def _if_shared(
     name: str, trials: pd.DataFrame, columns: Columns, windows: Windows | None
 ) -> Timeline | None:
-    order = Order(trials[~trials["stimulus"].isin(fillers(trials))])
+    order = Order(trials[~trials["stimulus"].isin(recurring := fillers(trials))])
     spelled = columns.filled(columns.roles["text"])[trials.index]
     if not columns.options.time and are_running_words(trials.assign(stimulus=spelled)):
         raise columns.ask(
@@ -166,8 +175,7 @@ def _if_shared(
             [Reading("score the words out of context", {"time": "none"})],
         )
     if order.is_shared():
-        reach = min(windows.reach, trials["stimulus"].nunique() // 12) if windows else 0
-        return Timeline(name, trials, max(GAP, (reach + 0.5) * _step(trials)))
+        return Timeline(name, trials, _gap(trials, windows), recurring)
     if order.has_fixed_lists():
         raise columns.ask(
             "the subjects have a few fixed orders, and no folds keep neighbours together in all of "
@@ -182,7 +190,7 @@ def _refuse_hidden_order(columns: Columns, texts: np.ndarray, values: np.ndarray
     for column in columns.unused:
         if not column.is_numeric or column.measure & names.JUDGEMENTS:
             continue
-        if not (names.ORDER.fullmatch(column.key) or (column.rises and column.step != 1)):
+        if not (names.ORDER.fullmatch(column.key) or column.may_be_clock):
             continue
         trials = _by_clock(column, columns, texts)
         if trials is not None and Order(trials).is_shared() and _drifts(values, trials):
@@ -201,6 +209,11 @@ def _drifts(values: np.ndarray, trials: pd.DataFrame) -> bool:
     own -= own.groupby(runs).transform("mean")
     r = own.corrwith(own.groupby(runs).shift()).mean()
     return bool(r > 3 / np.sqrt(len(own)))
+
+
+def _gap(trials: pd.DataFrame, windows: Windows | None) -> float:
+    reach = min(windows.reach, trials["stimulus"].nunique() // 12) if windows else 0
+    return max(GAP, (reach + 0.5) * _step(trials))
 
 
 def _step(trials: pd.DataFrame) -> float:
