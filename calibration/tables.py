@@ -189,7 +189,7 @@ def summarise(trials: list[dict[str, object]]) -> pd.DataFrame:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Count false findings on simulated tables.")
     parser.add_argument("--tables", type=int, default=1000)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=10_000)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.tables)
     with tempfile.TemporaryDirectory() as scratch:

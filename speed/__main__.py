@@ -6,12 +6,13 @@ import tempfile
 from pathlib import Path
 
 from mbench.workflows.data import fetch_model
-from speed import commands, kernels, leaderboard, scale, scoring, training
+from speed import commands, kernels, leaderboard, reading, scale, scoring, training
 
 PARTS = {
     "published": scoring.published,
     "regions": scoring.regions,
     "tables": scoring.tables,
+    "reading": reading.reading,
     "activations": kernels.activations,
     "ridge": kernels.ridge,
     "commands": commands.commands,

@@ -111,7 +111,7 @@ def kinds_of(numbers: Collection[Column]) -> list[list[Column]]:
         if len(alike) < len(own):
             kinds += [[column] for column in own if column not in alike][:MAX_SINGLY]
             kinds += [own] if has_fractions and len(own) > 1 else []
-    return sorted(kinds, key=_rank)
+    return sorted(kinds, key=lambda kind: (_rank(kind), not kind[0].has_fractions))
 
 
 def _may_be_a_response(column: Column) -> bool:
@@ -184,7 +184,10 @@ def _answers_in_words(columns: Columns, numbers: Sequence[Column]) -> list[Colum
             columns[columns.roles[r]].labels for r in ("text", "subject") if r in columns.roles
         ]
         if len(roles) == 1 and all(number.measure - names.JUDGEMENTS for number in numbers):
-            return not any(map(CODE.fullmatch, column.labels.dropna().unique()))
+            # A condition is balanced, and a code is no answer.
+            return not column.is_about_even and not any(
+                map(CODE.fullmatch, column.labels.dropna().unique())
+            )
         varies = [(column.labels.groupby(own).nunique() > 1).mean() > 0.5 for own in roles]
         once_each = len(roles) == 2 and column.labels.groupby(roles).size().median() == 1
         return once_each and all(varies)

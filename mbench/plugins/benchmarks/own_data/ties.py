@@ -68,6 +68,10 @@ class Ties:
         others = map(self._tie, maybe)
         ties = [tie for tie in (usual, *others) if tie]
         ties += [] if self._variants is None else self.named([VARIANTS])
+        # Codes in equal steps may be items. Beside another tie, they are the times within it.
+        stepped = {column.name for column in maybe if column.may_be_clock}
+        if series is not None or any(tie.name not in stepped for tie in ties):
+            ties = [tie for tie in ties if tie.name not in stepped]
         if usual and len(ties) > 1 and self._n_sets(usual) == self._n_texts:  # it ties nothing
             ties.remove(usual)
         if series is not None:  # drift is removed in each run, and its offset with it

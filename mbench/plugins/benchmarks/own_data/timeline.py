@@ -193,7 +193,9 @@ def _refuse_hidden_order(columns: Columns, texts: np.ndarray, values: np.ndarray
         if not (names.ORDER.fullmatch(column.key) or column.may_be_clock):
             continue
         trials = _by_clock(column, columns, texts)
-        if trials is not None and Order(trials).is_shared() and _drifts(values, trials):
+        if trials is None or not Order(trials).is_shared():
+            continue
+        if _drifts(values, trials, within_runs=not column.may_be_clock):
             raise columns.ask(
                 f"the responses of neighbouring rows are alike, in the order of {column.name}. If "
                 "that is the order in time, slow noise would pass for an effect of the texts.",
@@ -202,11 +204,11 @@ def _refuse_hidden_order(columns: Columns, texts: np.ndarray, values: np.ndarray
             )
 
 
-def _drifts(values: np.ndarray, trials: pd.DataFrame) -> bool:
+def _drifts(values: np.ndarray, trials: pd.DataFrame, *, within_runs: bool) -> bool:
     """Whether responses correlate with the next one of their run, by three standard errors."""
     runs = trials["run"].to_numpy()
     own = pd.DataFrame(values[trials.index, :100], dtype=float)
-    own -= own.groupby(runs).transform("mean")
+    own -= own.groupby(runs if within_runs else trials["subject"].to_numpy()).transform("mean")
     r = own.corrwith(own.groupby(runs).shift()).mean()
     return bool(r > 3 / np.sqrt(len(own)))
 
