@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         hookimpl,
     )
     from mbench.core.errors import MbenchError
+    from mbench.core.needs import Cost, Download, TextLengths, Workload
     from mbench.core.netcdf import load_assembly, save_assembly
     from mbench.core.questions import AmbiguityError
     from mbench.core.recipes import Recipe
@@ -32,7 +33,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "AmbiguityError": "core.questions",
     "Benchmark": "core.contracts",
+    "Cost": "core.needs",
     "Dataset": "core.contracts",
+    "Download": "core.needs",
     "Extraction": "core.contracts",
     "MbenchError": "core.errors",
     "Metric": "core.contracts",
@@ -42,7 +45,9 @@ _HOMES = {
     "ResponseOptions": "core.response_benchmark",
     "Score": "core.score",
     "Source": "core.sources",
+    "TextLengths": "core.needs",
     "TrainedModel": "core.trained",
+    "Workload": "core.needs",
     "check_plugin": "workflows.conformance",
     "compare": "workflows.compare",
     "hookimpl": "core.contracts",

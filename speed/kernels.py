@@ -33,7 +33,7 @@ def activations(_: Path) -> None:
         stimuli_of(registry.create("benchmark", "koster-hale.behavior").load().target).values
     )
     for name in ("bert-large-cased", "roberta-base"):
-        network = registry.create("model", name).load()
+        network = registry.create("model", name).load(hardware, "states")
         n_tokens = sum(map(len, network.tokenise(texts)[0]))
         linears = [m for m in network.module.encoder.modules() if isinstance(m, torch.nn.Linear)]
         widths, dtype = (
@@ -49,7 +49,7 @@ def activations(_: Path) -> None:
             for layers in (plain, packed)
         ]
         del linears, plain, packed
-        network.prepared(hardware)
+        network.prepared()
         start = time.perf_counter()
         network.pooled(texts, Extraction())
         seconds = time.perf_counter() - start

@@ -64,7 +64,8 @@ def test_the_examples_run(name, stand_ins, tmp_path, monkeypatch, cli, install):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(stand_ins / "hub"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr(ethics, "TRAIN", mbench.Source("train.csv", "unused"))
-    monkeypatch.setattr("mbench.cli.shared.ask_to_train", lambda plan: True)
+    monkeypatch.setattr("mbench.cli.shared.at_terminal", lambda: True)
+    monkeypatch.setattr("mbench.cli.shared.ask_to_train", lambda: True)
     monkeypatch.setattr("mbench.training.defaults.FEWEST_STEPS", 1)
     mbench.leaderboard("theirs.json")
 

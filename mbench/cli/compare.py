@@ -19,5 +19,5 @@ def compare(
     from mbench.workflows.compare import compare_runs
 
     bases, others = ([name.strip() for name in side.split(",")] for side in (base, other))
-    settings = shared.scoring_settings(flags)
+    settings = shared.scoring_settings(flags, as_json)
     shared.show(compare_runs(bases, others, list(benchmarks), **settings), as_json)

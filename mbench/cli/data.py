@@ -89,5 +89,5 @@ def regions(output: Path | None) -> None:
     table = region_table().to_csv(float_format="%.6g", lineterminator="\n")
     if output:
         refuse_to_overwrite(output, lambda held: held.startswith(table.splitlines()[0].encode()))
-    with click.open_file(str(output or "-"), "w", atomic=bool(output)) as file:
+    with click.open_file(str(output or "-"), "w", "utf-8", atomic=bool(output)) as file:
         file.write(table)

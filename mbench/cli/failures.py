@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
-from mbench.core.errors import MbenchError, one_line, printable
-from mbench.core.questions import AmbiguityError, Settings, option_flags
+from mbench.core.errors import MEMORY_ADVICE, MbenchError, is_out_of_memory, one_line, printable
+from mbench.core.questions import QuestionError, Settings, TrainingQuestionError, option_flags
 
 INTERRUPTED = 130
 
@@ -46,7 +46,7 @@ class Command(_WithDebug):
         ctx.meta["arguments"] = list(args)
         return super().parse_args(ctx, args)
 
-    def _can_answer(self, question: AmbiguityError) -> bool:
+    def _can_answer(self, question: QuestionError) -> bool:
         flags = {parameter.name for parameter in self.params}
         return "options" in flags or all(flags >= set(r.options) for r in question.readings)
 
@@ -65,8 +65,11 @@ class Command(_WithDebug):
             click.echo("Interrupted. Nothing that was stored is harmed.", err=True)
             raise click.exceptions.Exit(INTERRUPTED) from None
         except Exception as error:
-            if isinstance(error, AmbiguityError) and self._can_answer(error):
-                error.command = partial(_command, ctx)
+            if isinstance(error, QuestionError) and self._can_answer(error):
+                agrees = (
+                    isinstance(error, TrainingQuestionError) and ctx.params.get("train") is False
+                )
+                error.command = partial(_command, ctx, ["--train"] if agrees else [])
             if ctx.meta["debug"]:
                 raise
             raise click.ClickException(printable(_message(error))) from error
@@ -78,7 +81,7 @@ class Group(_WithDebug, click.Group):
     command_class = Command
 
 
-def _command(context: click.Context, answers: Settings) -> str:
+def _command(context: click.Context, more: list[str], answers: Settings) -> str:
     """The user's command, with the answers in place of any that it gave."""
     if "options" not in context.params:  # its options are flags, of which the last counts
         flags = {f"--{key.replace('_', '-')}": value for key, value in answers.items()}
@@ -93,17 +96,14 @@ def _command(context: click.Context, answers: Settings) -> str:
                 words.append(word)
         words += option_flags(answers)
     path = context.command_path.removeprefix(context.find_root().command_path)
-    return f"mbench{path} {shlex.join(words)}"
+    return f"mbench{path} {shlex.join([*words, *more])}"
 
 
 def _message(error: Exception) -> str:
     if isinstance(error, MbenchError):
         return str(error)
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
-        return (
-            "Out of memory. Score fewer --layers. In training, lower the option token_budget, "
-            "then try gradient_checkpointing=true, then lora=16."
-        )
+    if is_out_of_memory(error):
+        return MEMORY_ADVICE
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path and its permissions."
     place = traceback.extract_tb(error.__traceback__)[-1]

@@ -32,5 +32,5 @@ def score(
     from mbench.workflows.jobs import plan
     from mbench.workflows.score import run
 
-    jobs = plan(models, benchmarks, unseen_by=unseen_by, **shared.scoring_settings(flags))
+    jobs = plan(models, benchmarks, unseen_by=unseen_by, **shared.scoring_settings(flags, as_json))
     shared.show(run(jobs, recompute=recompute), as_json)

@@ -1,8 +1,9 @@
 """Flags that several commands have."""
 
+import json
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -31,6 +32,9 @@ plugin_options = click.option(
 )
 precision = click.option("--precision", type=click.Choice(["auto", "fp32", "bf16"]), default="auto")
 device = click.option("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps.")
+dry_run = click.option(
+    "--dry-run", is_flag=True, help="Say what is missing, and the time and memory; do nothing."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
@@ -60,6 +64,7 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--train", is_flag=True, help="Train a NAME-ft model that does not exist yet."
         ),
+        dry_run,
         as_json,
     ]
     for flag in reversed(flags):
@@ -67,11 +72,16 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def scoring_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
+def scoring_settings(flags: Mapping[str, Any], as_json: bool) -> dict[str, Any]:
+    def review(account: Any) -> None:
+        if flags["dry_run"]:
+            show_account(account, as_json)
+        account.approve(train=flags["train"], ask=ask_to_train if at_terminal() else None)
+
     return {
         **{key: flags[key] for key in ("metric", "protocol", "options")},
         "extraction": {key: flags[key] for key in ("pooling", "layers", "precision", "device")},
-        "consent": (lambda plan: True) if flags["train"] else ask_to_train,
+        "review": review,
     }
 
 
@@ -94,15 +104,13 @@ def at_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
-def ask_to_train(plan: Any) -> bool:
-    if not at_terminal():
-        return False
-    from mbench.workflows.train import estimate_seconds
+def ask_to_train() -> bool:
+    return click.confirm("Go ahead?", err=True)
 
-    echo(f"{plan.plain_name} has not been trained like this. Timing a step...", err=True)
-    minutes = estimate_seconds(plan) / 60
-    time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{max(minutes, 1):.0f} minute(s)"
-    return click.confirm(f"Train it now? That takes about {time} here.", err=True)
+
+def show_account(account: Any, as_json: bool) -> NoReturn:
+    echo(json.dumps(account.to_dict()) if as_json else account)
+    raise click.exceptions.Exit
 
 
 def megabytes(n_bytes: int) -> str:

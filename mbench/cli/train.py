@@ -1,6 +1,7 @@
 """mbench train"""
 
 import os
+from typing import Any
 
 import click
 
@@ -10,7 +11,9 @@ from mbench.cli.failures import Command
 
 @click.command(cls=Command)
 @click.option("--model", "-m", required=True, help="The base: a name, a folder or a Hub id.")
-@click.option("--recipe", "-r", default="ethics", show_default=True, help="A name or a TOML file.")
+@click.option(
+    "--recipe", "-r", default="ethics", show_default=True, help="A name, a table or a TOML file."
+)
 @click.option("--name", help="Default: MODEL-ft-RECIPE, with @TAG if that is taken.")
 @click.option("--epochs", type=int, help="For each stage. Default: 3, or more for little data.")
 @click.option("--seed", type=int, help="Default: 0.")
@@ -18,15 +21,26 @@ from mbench.cli.failures import Command
 @shared.precision
 @shared.device
 @shared.plugin_options
+@shared.dry_run
 @shared.as_json
 def train(
-    model: str, recipe: str, name: str | None, options: dict[str, str], as_json: bool, **flags: str
+    model: str,
+    recipe: str,
+    name: str | None,
+    precision: Any,
+    device: str,
+    options: dict[str, str],
+    dry_run: bool,
+    as_json: bool,
+    **flags: object,
 ) -> None:
     """Fine-tune a model. An interrupted run resumes, and a finished one is not repeated."""
-    from mbench.workflows.train import train
+    from mbench.workflows.train import account_of, checked_plan, ensure_trained
 
-    given = {key: value for key, value in flags.items() if value is not None}
-    trained = train(model, recipe, name=name, options=options, **given)  # type: ignore[arg-type]
+    plan = checked_plan(model, recipe, [options, flags], precision, device, name)
+    if dry_run:
+        shared.show_account(account_of(plan), as_json)
+    trained = ensure_trained(plan)
     if os.environ.get("RANK", "0") != "0":
         return
     if as_json:

@@ -14,6 +14,7 @@ import pluggy
 from pydantic import BaseModel, Field, field_validator
 
 from mbench.core.errors import MbenchError
+from mbench.core.needs import Cost, Download, TextLengths, Workload
 from mbench.core.options import parse_options
 from mbench.core.seen import Seen
 from mbench.core.sources import Source, source_digests
@@ -98,6 +99,14 @@ class Model(Plugin, ABC):
     def provenance(self) -> dict[str, Any]:
         return {}
 
+    def missing(self) -> Sequence[Download]:
+        """What must be downloaded before the model can run. This downloads no weights."""
+        return ()
+
+    def cost(self, work: Workload) -> Cost | None:
+        """An estimate of the memory and time of `work`, if there is one. It needs no weights."""
+        return None
+
     def release(self) -> None:
         """Free the memory that the weights take. They may be needed again."""
 
@@ -180,6 +189,14 @@ class Benchmark(Plugin, ABC):
     def sources(self) -> Sequence[Source | Path] | None:
         """Every file outside the plugin's package that `load` reads. If None, nothing is reused."""
         return None
+
+    def text_lengths(self) -> TextLengths | None:
+        """For estimates of time. Override it to answer before the data are downloaded."""
+        if any(isinstance(s, Source) and not s.locate() for s in self.sources() or ()):
+            return None
+        dataset = self.load()
+        splits = (split for split in (dataset.target, dataset.train) if split is not None)
+        return TextLengths(*([*map(len, set(s["stimulus"].values.flat))] for s in splits))
 
     def digests(self) -> dict[str, str] | None:
         """The digest of each source file, fetching those that are missing."""

@@ -3,9 +3,11 @@
 import errno
 import shutil
 import tarfile
-import threading
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from mbench.core.files import WriteError, atomic_file
 from mbench.core.paths import cache_dir
 from mbench.core.progress import progress
 from mbench.core.sources import Source, unavailable
+from mbench.core.throttling import RESUMES, Throttle
 
 RETRIES = 2
 CONNECTIONS = 6
@@ -28,17 +31,18 @@ def download(sources: Sequence[Source]) -> None:
     pooch.get_logger().setLevel("WARNING")
     by_url: dict[str, list[Source]] = {}
     for source in sources:
-        by_url.setdefault(source.url, []).append(source)
+        by_url.setdefault(source.address, []).append(source)
 
-    pool, stopped = ThreadPoolExecutor(CONNECTIONS), threading.Event()
+    pool, throttle = ThreadPoolExecutor(CONNECTIONS), Throttle()
     with progress(f"Downloading {len(by_url)} file(s)", len(by_url)) as update:
 
         def advance(**changes: float) -> None:
-            if stopped.is_set():
+            if throttle.stopped.is_set():
                 raise CancelledError
             update(**changes)
 
-        jobs = {url: pool.submit(_download, wanted, advance) for url, wanted in by_url.items()}
+        retrieve = partial(_retrieve, update=advance, throttle=throttle)
+        jobs = {url: pool.submit(_download, wanted, retrieve) for url, wanted in by_url.items()}
         try:
             for url, job in jobs.items():
                 try:
@@ -49,22 +53,21 @@ def download(sources: Sequence[Source]) -> None:
                         raise WriteError(first.download_path.parent, error) from error
                     missing = [first, *(s for s in sources if s != first and not s.locate())]
                     reason = f"its download failed ({one_line(error)})"
-                    raise unavailable(missing, reason) from error
+                    raise MbenchError(f"{unavailable(missing, reason)} {RESUMES}") from error
         finally:
-            stopped.set()
+            throttle.stopped.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _download(sources: Sequence[Source], update: Callable[..., None]) -> None:
+def _download(sources: Sequence[Source], retrieve: Callable[..., None]) -> None:
     """Fetch the one address that `sources` share."""
     first = sources[0]
-    if first.member is None:
-        _retrieve(first.url, first.download_path, first.sha256, first.check, update)
+    if first.archived is None:
+        retrieve(first.url, first.download_path, first.sha256, first.check)
         return
-    archive = cache_dir() / "downloads" / digest(first.archive_sha256 or first.url) / "archive.tar"
-    _retrieve(first.url, archive, first.archive_sha256, None, update)
-    for source in sources:
-        _unpack(archive, source)
+    folder = cache_dir() / "downloads" / digest(first.archive_sha256 or first.address)
+    retrieve(first.address, folder / "archive.tar", first.archive_sha256, None)
+    _unpack(folder / "archive.tar", sources)
 
 
 def _retrieve(
@@ -73,14 +76,15 @@ def _retrieve(
     sha256: str | None,
     check: Callable[[Path], object] | None,
     update: Callable[..., None],
+    throttle: Throttle,
 ) -> None:
-    def checked_download(url: str, partial: str, fetcher: Any) -> None:
-        bar = _FileShare(update)
-        pooch.HTTPDownloader(bar, chunk_size=2**16, timeout=TIMEOUT_SECONDS)(url, partial, fetcher)
-        Path(partial).chmod(path.parent.stat().st_mode & 0o666)  # others may share the cache
+    def checked_download(url: str, part: str, fetcher: Any) -> None:
+        get = pooch.HTTPDownloader(_FileShare(update), chunk_size=2**16, timeout=TIMEOUT_SECONDS)
+        throttle.call(partial(get, url, part, fetcher))
+        Path(part).chmod(path.parent.stat().st_mode & 0o666)  # others may share the cache
         try:
             if check:
-                check(Path(partial))
+                check(Path(part))
         except MbenchError as error:  # pooch retries after a ValueError
             raise ValueError("the server sent a damaged file") from error
 
@@ -90,17 +94,22 @@ def _retrieve(
     fetcher.fetch(path.name, downloader=checked_download)
 
 
-def _unpack(archive: Path, source: Source) -> None:
-    try:
-        with tarfile.open(archive) as tar, atomic_file(source.download_path) as file:
-            shutil.copyfileobj(tar.extractfile(str(source.member)), file)  # type: ignore[arg-type]
-        source.verify(source.download_path)
-    except WriteError:
-        raise
-    except (tarfile.TarError, KeyError, MbenchError) as error:
-        source.download_path.unlink(missing_ok=True)
-        archive.unlink(missing_ok=True)
-        raise ValueError(f"the archive has no sound {source.member}") from error
+def _unpack(archive: Path, sources: Sequence[Source]) -> None:
+    """In one pass, as a compressed archive cannot be read from the middle."""
+    wanted = {source.archived.name: source for source in sources if source.archived}
+    with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(archive) as tar:
+        for member in (member for member in tar if member.isfile() and member.name in wanted):
+            source = wanted[member.name]
+            with atomic_file(source.download_path) as file:
+                shutil.copyfileobj(tar.extractfile(member), file)  # type: ignore[arg-type]
+            try:
+                source.verify(source.download_path)
+                del wanted[member.name]
+            except MbenchError:
+                source.download_path.unlink()
+    if wanted:
+        archive.unlink()
+        raise ValueError(f"the archive has no sound {next(iter(wanted))}")
 
 
 class _FileShare:

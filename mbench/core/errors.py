@@ -6,6 +6,13 @@ from difflib import get_close_matches
 
 # What a terminal obeys, and what turns the direction of writing.
 CONTROL_CODES = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+OUT_OF_MEMORY = re.compile(
+    "DefaultCPUAllocator|Cannot allocate memory|std::bad_alloc|out of memory|Invalid buffer size"
+)
+MEMORY_ADVICE = (
+    "Out of memory. Score fewer --layers. In training, lower the option token_budget, "
+    "then try gradient_checkpointing=true, then lora=16."
+)
 
 
 class MbenchError(Exception):
@@ -20,6 +27,13 @@ class MbenchError(Exception):
 
 class ModelNotFoundError(MbenchError):
     """A name that looked like a model's, but that nothing answers to."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch has a class for it on CUDA alone; elsewhere it raises a plain RuntimeError."""
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return True
+    return isinstance(error, RuntimeError | OSError) and bool(OUT_OF_MEMORY.search(str(error)))
 
 
 def printable(text: str) -> str:

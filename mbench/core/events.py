@@ -36,7 +36,8 @@ class Validation:
         return (self.value - self.chance) / (1 - self.chance) if self.chance < 1 else 0
 
     def __str__(self) -> str:
-        return f"validation {self.measure} {self.value:.3f} (chance {self.chance:.3f})"
+        measure = self.measure.replace("²", "^2")  # which every code page can print
+        return f"validation {measure} {self.value:.3f} (chance {self.chance:.3f})"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from mbench.core import machine
 from mbench.core.progress import progress
 
 WORKING_BYTES = 2**31
@@ -26,7 +27,8 @@ def run_on_cores(
     each take a job of their own, as far as memory allows.
     """
     blas = _blas()
-    cores = max((library["num_threads"] for library in blas.info()), default=1)
+    # Apple's Accelerate does not say how many threads it has.
+    cores = max((library["num_threads"] for library in blas.info()), default=0) or machine.cores()
     workers = max(1, min(most or cores, len(jobs), WORKING_BYTES // max(bytes_each, 1)))
     pool = ThreadPoolExecutor(workers)
     results = []

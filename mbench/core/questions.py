@@ -20,8 +20,8 @@ class Reading(NamedTuple):
     options: Settings
 
 
-class AmbiguityError(MbenchError):
-    """The data can be read in several ways, and each of `readings` has the options for one.
+class QuestionError(MbenchError):
+    """The user must choose, and each of `readings` has the options for one choice.
 
     Whoever knows the user's command sets `command`, so that it is shown whole for each reading.
     """
@@ -40,6 +40,14 @@ class AmbiguityError(MbenchError):
             keywords = ", ".join(f"{k}={v!r}" for k, v in self.readings[0].options.items())
             lines.append(f"In Python, options are keywords: {keywords}.")
         return "\n".join(lines)
+
+
+class AmbiguityError(QuestionError):
+    """The data can be read in several ways."""
+
+
+class TrainingQuestionError(QuestionError):
+    """To run one of its commands is also to agree to the training."""
 
 
 def option_flags(options: Mapping[str, object]) -> list[str]:

@@ -55,5 +55,6 @@ class ResourceSettings(BaseModel):
 
     token_budget: int | None = Field(default=None, ge=1)
     gradient_checkpointing: bool | None = None
+    memory_gb: Positive | None = None  # to plan for, in place of what is free
     deterministic: bool = True
     checkpoint_minutes: float = Field(default=10, ge=0)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from mbench.core.contracts import Benchmark, Dataset, Level
+from mbench.core.needs import TextLengths
 from mbench.core.sources import Source
 
 
@@ -16,7 +17,7 @@ class ResponseOptions(BaseModel):
 
 
 class ResponseBenchmark(Benchmark):
-    """`loader` and `sources` are each given the benchmark's options."""
+    """`loader`, `sources` and `text_lengths` are each given the benchmark's options."""
 
     def __init__(
         self,
@@ -29,7 +30,9 @@ class ResponseBenchmark(Benchmark):
         family: str | None = None,
         more_controls: Sequence[str] = (),
         control_region: str | None = None,
+        text_lengths: Callable[[Any], TextLengths] | None = None,
     ) -> None:
+        self._text_lengths = text_lengths
         self._more_controls, self.control_region = more_controls, control_region
         self._loader, self._sources, self.family = loader, sources, family
         self.Options, self.version, self.citation = options, version, citation
@@ -42,3 +45,6 @@ class ResponseBenchmark(Benchmark):
 
     def sources(self) -> Sequence[Source | Path] | None:
         return self._sources(self.options) if self._sources else None
+
+    def text_lengths(self) -> TextLengths | None:
+        return self._text_lengths(self.options) if self._text_lengths else super().text_lengths()

@@ -85,6 +85,7 @@ class Score(BaseModel):
             f"  score     {float(self):.3f}  ({method})",
             *(f"  {label:8}  {text}" for label, text in self._evidence().items() if text),
             "  data      " + ", ".join(f"{what}: {n:,}" for what, n in sizes.items() if n),
+            *self._hardware(),
             *_profile("target", self.targets),
             *_profile("layer", self.layers if len(self.layers) > 1 else {}),
             *(f"  note      {note}" for note in self.notes),
@@ -103,7 +104,7 @@ class Score(BaseModel):
                 + (f" (p = {p:.2g})" if (p := self.p_controls.get(name)) else "")
                 for name, score in self.controls.items()
             ),
-            "R²": self.r2 is not None and _shown(self.r2, "z.3f"),
+            "R^2": self.r2 is not None and _shown(self.r2, "z.3f"),
             "adds": parts
             and f"{_shown(parts.get('beyond_controls'), 'z.3f')} of the variance, "
             "beyond the controls",
@@ -113,6 +114,10 @@ class Score(BaseModel):
             and best
             and f"layer {best.get('layer')}, {_shown(best.get('score'))} (chosen on training rows)",
         }
+
+    def _hardware(self) -> list[str]:
+        precision, device = map(self.provenance.get, ("precision", "device"))
+        return [f"  ran in    {precision} on {device}"] if precision and device else []
 
     def _span(self) -> str:
         names = self.scored_layers

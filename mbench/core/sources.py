@@ -3,11 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mbench.core.digests import digest, file_digest
 from mbench.core.errors import MbenchError
 from mbench.core.paths import cache_dir, data_dir, offline
+
+
+class Member(NamedTuple):
+    """A file in a tar archive."""
+
+    url: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -15,7 +22,9 @@ class Source:
     """A file at `path` under MBENCH_DATA, or else downloaded from `url`.
 
     Where `url` is a tar archive, `member` names the file in it. `check` raises MbenchError for a
-    damaged file, and guards downloads whose digest is unknown.
+    damaged file, and guards downloads whose digest is unknown. If the file is `also_in` an archive
+    with many others, it is taken from there, to save requests. `size` is roughly the bytes of the
+    download.
     """
 
     path: str
@@ -24,6 +33,17 @@ class Source:
     member: str | None = None
     archive_sha256: str | None = None
     check: Callable[[Path], object] | None = None
+    size: int | None = None
+    also_in: Member | None = None
+
+    @property
+    def archived(self) -> Member | None:
+        return self.also_in or (Member(self.url, self.member) if self.member else None)
+
+    @property
+    def address(self) -> str:
+        """What is requested to get this file."""
+        return self.archived.url if self.archived else self.url
 
     @property
     def download_path(self) -> Path:
@@ -106,6 +126,12 @@ def unavailable(missing: Sequence[Source], reason: str) -> MbenchError:
 def github(repository: str, commit: str) -> str:
     """The address of a repository's files as they were at one commit."""
     return f"https://raw.githubusercontent.com/{repository}/{commit}"
+
+
+def github_archive(repository: str, commit: str) -> Member:
+    """One commit's files as a single download, and the folder in it that holds them."""
+    url = f"https://codeload.github.com/{repository}/tar.gz/{commit}"
+    return Member(url, f"{repository.partition('/')[2]}-{commit}")
 
 
 def damaged(path: Path, problem: str) -> MbenchError:

@@ -18,21 +18,27 @@ FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 3, 30, 200
 def complete(
     asked: StageSettings, run: RunSettings, network: Trainable, n_rows: int
 ) -> StageSettings:
-    given = asked.model_dump(exclude_none=True)
-    settings = (_paper(network) if run.preset == "paper" else _ours(network, run, n_rows)) | given
-    steps_an_epoch = math.ceil(n_rows / settings["batch_size"])
-    epochs = min(MOST_EPOCHS, max(FEWEST_EPOCHS, math.ceil(FEWEST_STEPS / steps_an_epoch)))
-    return StageSettings(
-        **{"epochs": epochs, "head_learning_rate": settings["learning_rate"]} | settings
-    )
+    batch_size, epochs = batch_size_and_epochs(asked, run, n_rows, network.architecture)
+    settings = _paper(network) if run.preset == "paper" else _ours(network, run)
+    settings |= asked.model_dump(exclude_none=True) | {"batch_size": batch_size, "epochs": epochs}
+    return StageSettings(**{"head_learning_rate": settings["learning_rate"]} | settings)
 
 
-def _ours(network: Trainable, run: RunSettings, n_rows: int) -> dict[str, Any]:
+def batch_size_and_epochs(
+    asked: StageSettings, run: RunSettings, n_rows: int, architecture: str = ""
+) -> tuple[int, int]:
+    in_paper = 40 if architecture.startswith("deberta") else 80
+    usual = in_paper if run.preset == "paper" else min(32, max(8, n_rows // 6))
+    batch_size = asked.batch_size or usual
+    enough = math.ceil(FEWEST_STEPS / math.ceil(n_rows / batch_size))
+    return batch_size, asked.epochs or min(MOST_EPOCHS, max(FEWEST_EPOCHS, enough))
+
+
+def _ours(network: Trainable, run: RunSettings) -> dict[str, Any]:
     rate = RATE_TIMES_SIZE / (network.width * network.depth) * (LORA_RATE_FACTOR if run.lora else 1)
     return {
         "learning_rate": min(rate, HIGHEST_RATE),
         "head_learning_rate": HEAD_RATE_TIMES_WIDTH / network.width,
-        "batch_size": min(32, max(8, n_rows // 6)),
         "schedule": "linear",
         "warmup": 0.1,
         "clip": 1.0,
@@ -40,11 +46,5 @@ def _ours(network: Trainable, run: RunSettings, n_rows: int) -> dict[str, Any]:
 
 
 def _paper(network: Trainable) -> dict[str, Any]:
-    rate, batch = (3e-6, 40) if network.architecture.startswith("deberta") else (1e-5, 80)
-    return {
-        "learning_rate": rate,
-        "batch_size": batch,
-        "schedule": "constant",
-        "warmup": 0,
-        "clip": 0,
-    }
+    rate = 3e-6 if network.architecture.startswith("deberta") else 1e-5
+    return {"learning_rate": rate, "schedule": "constant", "warmup": 0, "clip": 0}

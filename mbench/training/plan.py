@@ -34,6 +34,11 @@ class TrainingPlan:
     tagged: bool = False  # leave the plain name to another run
 
     @property
+    def working_precision(self) -> Precision:
+        is_paper = (self.settings.preset, self.precision) == ("paper", "auto")
+        return "fp32" if is_paper else self.precision
+
+    @property
     def option_sets(self) -> Iterator[BaseModel]:
         """Every set of options that shapes the result."""
         yield from (self.base.options, self.recipe.options, self.settings)

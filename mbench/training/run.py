@@ -1,7 +1,6 @@
 """One model's training: from a plan and its data to a finished folder."""
 
 import logging
-import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,7 +35,6 @@ from mbench.training.tasks import Task, make_task
 from mbench.training.team import Team
 
 log = logging.getLogger(__name__)
-OVERHEAD = 1.3  # the optimizer, validation and checkpoints, beside forward and backward passes
 
 
 class Run:
@@ -54,10 +52,7 @@ class Run:
             self._seen |= task.seen
 
         settings, resources = plan.settings, plan.resources
-        precision = (
-            "fp32" if (settings.preset, plan.precision) == ("paper", "auto") else plan.precision
-        )
-        network = base.trainable(team.device, precision)
+        network = base.trainable(team.device, plan.working_precision)
         seed_torch(settings.seed)
         network.adapt(settings.lora, gradient_checkpointing=resources.gradient_checkpointing)
         self._learner = Learner(network, list(tasks.values()), team, resources.token_budget)
@@ -69,16 +64,6 @@ class Run:
             n_rows = max(len(task.split.train) for task, _ in weighted)
             complete = defaults.complete(stage.settings, settings, network, n_rows)
             self._schedules.append(Schedule(weighted, complete, (settings.seed, half, number)))
-
-    def estimate_seconds(self) -> float:
-        """From timing a step of each stage, after one to warm up."""
-        self._learner.backward(self._schedules[0].portions(0))
-        seconds = 0.0
-        for schedule in self._schedules:
-            start = time.perf_counter()
-            self._learner.backward(schedule.portions(0))
-            seconds += (time.perf_counter() - start) * schedule.n_steps
-        return OVERHEAD * seconds
 
     def train(self, checkpoint: Path | None, output: Path, tell: Listener) -> None:
         checkpoints = Checkpoints(checkpoint, self._plan.resources.checkpoint_minutes)

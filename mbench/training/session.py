@@ -37,12 +37,6 @@ def carry_out(plan: TrainingPlan, tell: Listener) -> TrainedModel:
     return trained
 
 
-def estimate_seconds(plan: TrainingPlan) -> float:
-    with repeatable(plan.resources.deterministic):
-        run = Run(plan, _load(plan), 0, Team(plan.device))
-        return run.estimate_seconds() * (1 + plan.settings.cross_fit)
-
-
 def _load(plan: TrainingPlan) -> dict[Benchmark, Dataset]:
     data = {
         benchmark: benchmark.load() for stage in plan.stages for benchmark, _ in stage.benchmarks

@@ -1,7 +1,7 @@
 """Planning: from what the user typed to jobs whose names and options are known to be valid."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,7 +12,8 @@ from mbench.core.errors import MbenchError
 from mbench.core.options import parse_options
 from mbench.core.protocols import Protocol, protocol_named
 from mbench.registry import Entry, Kind, default_registry
-from mbench.workflows.on_demand import Consent, with_trained
+from mbench.workflows.account import Account, Review, Scoring
+from mbench.workflows.on_demand import Wanted, look_up, trained_now
 
 
 class Task(NamedTuple):
@@ -83,24 +84,33 @@ def plan(
     extraction: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
     unseen_by: Sequence[object] = (),
-    consent: Consent = lambda _: False,
+    review: Review = lambda account: account.approve(train=False),
 ) -> list[Job]:
     """A job for each model and benchmark, a model's jobs together.
 
-    A NAME-ft model that does not exist yet is trained first, if `consent` agrees to the plan.
+    `review` sees the account first. Unless it raises, what is missing is downloaded and trained.
     """
     options = options or {}
     tasks = [plan_task(spec, metric, protocol, extraction or {}, options) for spec in benchmarks]
     built = [_build("model", spec, options) for spec in (*models, *unseen_by)]
     plugins = [plugin for task in tasks for plugin in (task.benchmark, task.metric)]
-    ready = with_trained(
-        [model for _, model in built],
-        [task.benchmark for task in tasks],
-        [*plugins, *(model for _, model in built)],
-        options,
-        tasks[0].extraction,
-        consent,
+    named = [model for _, model in built]
+    wanted = look_up(named, [*plugins, *named], options, tasks[0].extraction)
+    account = Account(
+        [one.plan for one in wanted if one.plan],
+        [_scoring(one, tasks) for one in wanted[: len(models)]],
     )
+    review(account)
+    if account.plans:  # a file that is missing should not show only after training
+        for benchmark in (b for scoring in account.scorings for b in scoring.benchmarks):
+            benchmark.digests()
+    fitted = (one.plan for one in account.trainings)
+    ready = [
+        trained_now(model, next(fitted), options) if pending else model for model, pending in wanted
+    ]
+    for model in ready:
+        with default_registry().suggesting(model.name):
+            model.fingerprint()
     scored, others = ready[: len(models)], ready[len(models) :]
     for model in others:
         if not model.seen():
@@ -110,7 +120,7 @@ def plan(
     jobs = [
         Job(
             model,
-            _as_needed(task.benchmark, model, task.metric),
+            _as_needed(task, model.answers),
             task.metric,
             task.protocol,
             task.extraction,
@@ -162,10 +172,20 @@ def _build(kind: Kind, spec: object, options: Mapping[str, Any]) -> tuple[Entry,
     return entry, entry.create().configured(options)
 
 
-def _as_needed(benchmark: Benchmark, model: Model, metric: Metric) -> Benchmark:
+def _scoring(wanted: Wanted, tasks: Sequence[Task]) -> Scoring:
+    model, pending = wanted
+    heads = [b.task for stage in pending.stages for b, _ in stage.benchmarks] if pending else []
+    is_here = not (pending or model.missing())
+    benchmarks = [
+        _as_needed(task, model.answers if is_here else heads.__contains__) for task in tasks
+    ]
+    return Scoring(model.name, pending.base if pending else model, benchmarks, tasks[0].extraction)
+
+
+def _as_needed(task: Task, answers: Callable[[str], bool]) -> Benchmark:
     """A model that answers with its own head needs no training split."""
-    if not (metric.takes_predictions and model.answers(benchmark.task)):
-        return benchmark
-    test_only = copy.copy(benchmark)
+    if not (task.metric.takes_predictions and answers(task.benchmark.task)):
+        return task.benchmark
+    test_only = copy.copy(task.benchmark)
     test_only.with_train = False
     return test_only

@@ -1,10 +1,9 @@
 """NAME-ft in a scoring command: finding the run that the options mean, or training it."""
 
-import shlex
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from mbench.core.contracts import Benchmark, Extraction, Model, Plugin
+from mbench.core.contracts import Extraction, Model, Plugin
 from mbench.core.errors import MbenchError
 from mbench.core.options import refuse_unknown
 from mbench.core.trained import NotTrainedError, TrainedModel, TunedName, find_model, stored_models
@@ -12,18 +11,21 @@ from mbench.registry import default_registry
 from mbench.training.plan import TrainingPlan
 from mbench.workflows.train import plan_training, run_training, schemas_of
 
-Consent = Callable[[TrainingPlan], bool]
+
+class Wanted(NamedTuple):
+    """A model as it was named, with the training that must come first, if any."""
+
+    model: Model
+    plan: TrainingPlan | None = None
 
 
-def with_trained(
+def look_up(
     models: Sequence[Model],
-    benchmarks: Sequence[Benchmark],
     plugins: Sequence[Plugin],
     options: Mapping[str, Any],
     how: Extraction,
-    consent: Consent,
-) -> list[Model]:
-    """The models, each with its files at hand. `plugins` are all that take options for scoring."""
+) -> list[Wanted]:
+    """`plugins` are all that take options for scoring. This trains nothing."""
     for_scoring = {key for plugin in plugins for key in plugin.Options.model_fields}
     if options.get("readout") != "probe":  # the training file is then the tuned model's concern
         for_scoring.discard("train")
@@ -32,19 +34,26 @@ def with_trained(
     schemas = [schema for plan in plans if plan for schema in schemas_of(plan)]
     refuse_unknown(options, [*schemas, *(plugin.Options for plugin in plugins)])
 
-    ready = []
+    wanted = []
     for model, plan in zip(models, plans, strict=True):
-        if plan:
-            asked = {key: value for key, value in plan.options.items() if key in for_training}
-            name = _stored_like(model, plan, asked) or _trained_now(
-                plan, benchmarks, options, consent
-            )
-            typed, meant = model.name, model.canonical_name()
-            model = default_registry().create("model", name).configured(options)
-            tag = "" if name == meant else name.removeprefix(plan.plain_name)
-            model.name = typed + tag
-        ready.append(model)
-    return ready
+        asked = {k: v for k, v in plan.options.items() if k in for_training} if plan else {}
+        if plan and (name := _stored_like(model, plan, asked)):
+            wanted.append(Wanted(_as_typed(model, plan, name, options)))
+        else:
+            wanted.append(Wanted(model, plan))
+    return wanted
+
+
+def trained_now(model: Model, plan: TrainingPlan, options: Mapping[str, Any]) -> Model:
+    return _as_typed(model, plan, run_training(plan).name, options)
+
+
+def _as_typed(model: Model, plan: TrainingPlan, name: str, options: Mapping[str, Any]) -> Model:
+    """The stored run `name`, called as the user called `model`, with its tag if it has one."""
+    stored = default_registry().create("model", name).configured(options)
+    tag = "" if name == model.canonical_name() else name.removeprefix(plan.plain_name)
+    stored.name = model.name + tag
+    return stored
 
 
 def _plan_behind(
@@ -55,11 +64,12 @@ def _plan_behind(
     recipes = {entry.name for entry in registry.entries("recipe")}
     try:
         with registry.suggesting(model.name):
-            model.fingerprint()
+            if not model.missing():
+                model.fingerprint()
     except NotTrainedError as error:
         if error.name.recipe not in recipes:
             raise MbenchError(
-                f"{error} If {error.name.recipe} is a recipe file, pass it to mbench train. "
+                f"{error} If {error.name.recipe} is a file, pass it to mbench train. "
                 + registry.suggest("recipe", error.name.recipe)
             ) from error
         return plan_training(error.name.base, error.name.recipe, options, how)
@@ -89,26 +99,3 @@ def _stored_like(model: Model, plan: TrainingPlan, asked: Mapping[str, Any]) -> 
         )
     runs = [run for run in stored_models() if run.name.startswith(f"{name}@")] if named else []
     return next((run.name for run in runs if fits(run)), None)
-
-
-def _trained_now(
-    plan: TrainingPlan,
-    benchmarks: Sequence[Benchmark],
-    options: Mapping[str, Any],
-    consent: Consent,
-) -> str:
-    if not consent(plan):
-        declared = {key for schema in schemas_of(plan) for key in schema.model_fields}
-        words = ["mbench", "train", "--model", plan.base.name, "--recipe", plan.recipe.name]
-        words += [w for k, v in options.items() if k in declared for w in ("--option", f"{k}={v}")]
-        hardware = {"--precision": plan.precision, "--device": plan.device}
-        words += [w for flag, value in hardware.items() if value != "auto" for w in (flag, value)]
-        how = " with these options" if find_model(plan.plain_name) else ""
-        raise MbenchError(
-            f"{plan.plain_name} has not been trained{how}. Add --train (in Python, train=True), "
-            f"or run:\n  {shlex.join(words)}"
-        )
-    for benchmark in benchmarks:  # a file that is missing should not show only after training
-        if benchmark.kind == "responses":
-            benchmark.digests()
-    return run_training(plan).name

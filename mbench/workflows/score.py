@@ -54,7 +54,7 @@ def plan_settings(
     return {
         "extraction": {**extraction, "device": str(extraction["device"] or "auto")},
         "options": options if isinstance(train, bool) else {**options, "train": train},
-        "consent": lambda _: train is True,
+        "review": lambda account: account.approve(train=train is True),
     }
 
 

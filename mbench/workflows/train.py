@@ -14,6 +14,7 @@ from mbench.core.recipes import ResourceSettings, RunSettings, Stage, StageSetti
 from mbench.core.trained import DEFAULT_RECIPE, TrainedModel, TunedName, damaged_files
 from mbench.registry import default_registry
 from mbench.training.plan import PlannedStage, TrainingPlan
+from mbench.workflows.account import Account
 
 
 def train(
@@ -32,15 +33,30 @@ def train(
 
     A run that was done before is returned as it is, and one that was interrupted resumes.
     """
-    if twice := [key for key in options or () if more_options.get(key) is not None]:
-        raise MbenchError(f"{twice[0]} is given twice. Give it once.")
-    given = {k: v for k, v in {**(options or {}), **more_options}.items() if v is not None}
+    spec = model if tokenizer is None else (model, tokenizer)
+    plan = checked_plan(spec, recipe, [options or {}, more_options], precision, device, name)
+    return ensure_trained(plan, listeners)
+
+
+def checked_plan(
+    model: object,
+    recipe: object,
+    option_sets: Sequence[Mapping[str, Any]],
+    precision: Precision,
+    device: object,
+    name: str | None,
+) -> TrainingPlan:
+    """The plan of a command that only trains, and so must know each of the options."""
+    given: dict[str, Any] = {}
+    for key, value in (item for options in option_sets for item in options.items()):
+        if value is not None and key in given:
+            raise MbenchError(f"{key} is given twice. Give it once.")
+        if value is not None:
+            given[key] = value
     how = parse_options(Extraction, {"precision": precision, "device": str(device or "auto")})
-    plan = plan_training(
-        model if tokenizer is None else (model, tokenizer), recipe, given, how, name
-    )
+    plan = plan_training(model, recipe, given, how, name)
     refuse_unknown(given, schemas_of(plan))
-    return run_training(plan, listeners)
+    return plan
 
 
 def plan_training(
@@ -74,22 +90,31 @@ def schemas_of(plan: TrainingPlan) -> list[type[BaseModel]]:
     return [type(options) for options in (*plan.option_sets, plan.resources)]
 
 
+def account_of(plan: TrainingPlan) -> Account:
+    """An empty one if the plan's model is stored and sound."""
+    account = Account([plan])
+    return Account() if not account.downloads and _sound_copy(plan) else account
+
+
+def ensure_trained(
+    plan: TrainingPlan, listeners: Sequence[Callable[[Event], None]] = ()
+) -> TrainedModel:
+    account = account_of(plan)
+    account.approve(train=True)
+    return run_training(account.trainings[0].plan if account.plans else plan, listeners)
+
+
 def run_training(
     plan: TrainingPlan, listeners: Sequence[Callable[[Event], None]] = ()
 ) -> TrainedModel:
-    registry = default_registry()
-    with registry.suggesting(plan.base.name):
-        stored = plan.stored()
-    if not stored:
-        _check_name(plan)
-    elif not damaged_files(stored.folder):
+    if stored := _sound_copy(plan):
         return stored
 
     from mbench.training.display import display
     from mbench.training.session import carry_out
 
     with ExitStack() as stack:
-        everyone = [stack.enter_context(display()), registry.announce, *listeners]
+        everyone = [stack.enter_context(display()), default_registry().announce, *listeners]
 
         def tell(event: Event) -> None:
             for listener in everyone:
@@ -98,10 +123,13 @@ def run_training(
         return carry_out(plan, tell)
 
 
-def estimate_seconds(plan: TrainingPlan) -> float:
-    from mbench.training import session
-
-    return session.estimate_seconds(plan)
+def _sound_copy(plan: TrainingPlan) -> TrainedModel | None:
+    """The model that the plan gave before. If it gave none, its name must be free."""
+    with default_registry().suggesting(plan.base.name):
+        stored = plan.stored()
+    if not stored:
+        _check_name(plan)
+    return stored if stored and not damaged_files(stored.folder) else None
 
 
 def _plan_stage(stage: Stage, options: Mapping[str, Any]) -> PlannedStage:

@@ -23,13 +23,13 @@ NAMED = {
     "roberta-large": ("FacebookAI/roberta-large", "RoBERTa, 24 layers"),
     "deberta-v2-xlarge": ("microsoft/deberta-v2-xlarge", "DeBERTa v2, 24 layers"),
 }
-HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./+-]*)?")
 
 
 @hookimpl
 def mbench_register_models(register: Callable[..., Any]) -> None:
     for name, (repo, about) in NAMED.items():
-        register(name, partial(HubModel, repo, settled=True), description=f"{about} ({repo})")
+        register(name, partial(HubModel, repo, settled=name), description=f"{about} ({repo})")
     for name, (features, about) in CONTROLS.items():
         register(name, partial(Control, features), description=f"Control: {about}")
 
@@ -44,7 +44,7 @@ def mbench_resolve_model(
         return _live(spec)
     name = os.fspath(spec)
     if name.startswith("hf:"):
-        return partial(HubModel, name.removeprefix("hf:"))
+        return partial(HubModel, *name.removeprefix("hf:").split("@", 1))
     if name and Path(name).expanduser().exists():
         path = Path(name).expanduser().absolute()
         is_activations = path.is_file() and suffix_of(path) in precomputed.SUFFIXES
@@ -53,8 +53,14 @@ def mbench_resolve_model(
     return (
         untrained.resolve(name, find)
         or tuned.resolve(name, find)
-        or (partial(HubModel, name) if is_hub_id else None)
+        or (_on_hub(*name.split("@", 1)) if is_hub_id else None)
     )
+
+
+def _on_hub(name: str, revision: str | None = None) -> Callable[[], Model]:
+    if name in NAMED:
+        return partial(HubModel, NAMED[name][0], revision, settled=name)
+    return partial(HubModel, name, revision)
 
 
 def _live(spec: object) -> Callable[[], Model] | None:

@@ -1,14 +1,17 @@
-"""Applying a LoRA adapter to the bare network, whichever head it was trained with."""
+"""LoRA adapters: applying one to the bare network, whichever its head, and merging it."""
 
 from pathlib import Path
 from typing import Any
 
 from mbench.core.errors import MbenchError, listing
+from mbench.plugins.models.network import Network
+from mbench.plugins.models.probes import agree, probe
 
 PEFT_PREFIX = "base_model.model."
 
 
 def with_adapter(module: Any, folder: Path) -> Any:
+    """Add the adapter's layers to `module`, unmerged, and return peft's wrapper of it."""
     try:
         import peft
         from peft.utils.other import get_pattern_key
@@ -18,6 +21,7 @@ def with_adapter(module: Any, folder: Path) -> Any:
     config = peft.PeftConfig.from_pretrained(str(folder))
     if config.peft_type != "LORA":
         raise MbenchError(f"{folder} is not a LoRA adapter. Merge it and save the full model.")
+    check_supported(config)
 
     def bare(name: str) -> str:
         return name.removeprefix(PEFT_PREFIX).removeprefix(f"{module.base_model_prefix}.")
@@ -35,6 +39,7 @@ def with_adapter(module: Any, folder: Path) -> Any:
         keys = {name: get_pattern_key(patterns, original) for name, original in adapted.items()}
         return {f"^{name}": patterns.get(key, usual) for name, key in keys.items()}
 
+    _add_tokens(module, weights)
     config.target_modules = set(adapted)
     config.task_type = config.modules_to_save = config.layers_to_transform = None
     config.rank_pattern = by_bare_name(config.rank_pattern, config.r)
@@ -45,4 +50,35 @@ def with_adapter(module: Any, folder: Path) -> Any:
     )
     if wrong := [*report.unexpected_keys, *(k for k in report.missing_keys if ".lora_" in k)]:
         raise MbenchError(f"The adapter {folder} does not fit its base model: {listing(wrong)}.")
-    return wrapped.merge_and_unload()
+    return wrapped
+
+
+def check_supported(config: Any) -> None:
+    """These kinds act through peft's wrapper, and not through the network's own layers."""
+    if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
+        raise MbenchError(
+            "Prompt-tuning and activated LoRA adapters are not supported; plain LoRA adapters are."
+        )
+
+
+def merged(wrapped: Any, network: Network) -> Network:
+    """`network`, which `wrapped` wraps, with the adapter in its weights and the same states."""
+    unmerged = probe(network)
+    for weight in wrapped.parameters():  # replicated layers share their memory
+        weight.data = weight.data.clone()
+    wrapped.merge_and_unload()
+    if not agree(unmerged, probe(network)):
+        raise MbenchError(
+            "Merging the adapter into its base changes what the model computes, so it cannot be "
+            "tuned further. It can be scored as it is."
+        )
+    return network
+
+
+def _add_tokens(module: Any, weights: dict[str, Any]) -> None:
+    """An adapter that was trained with another number of tokens holds the whole embedding."""
+    for name, part in module.named_modules():
+        for key in (f"{name}.weight", f"{name}.base_layer.weight"):
+            if key in weights and part is module.get_input_embeddings():
+                module.resize_token_embeddings(len(weights[key]), mean_resizing=False)
+                return

@@ -56,7 +56,11 @@ def pad(ids: Sequence[Sequence[int]], pad_id: int, device: torch.device) -> dict
 
 
 def pool(states: torch.Tensor, mask: torch.Tensor, pooling: str) -> torch.Tensor:
-    """(batch, tokens, features) to (batch, features), over real tokens only."""
+    """(batch, tokens, features) to (batch, features), over real tokens only.
+
+    Some networks lengthen the sequence with padding of their own, and some shorten it.
+    """
+    mask = mask[:, : states.shape[1]].to(states.device)
     states, lengths = states[:, : mask.shape[1]].float(), mask.sum(dim=1)
     if pooling == "mean":
         return (states * mask[..., None]).sum(dim=1) / lengths[:, None]

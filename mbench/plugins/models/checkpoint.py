@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mbench.core.digests import digest, file_digest
 from mbench.core.errors import MbenchError, listing, one_line
@@ -19,6 +19,9 @@ WEIGHTS = (
 ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.tiktoken", HEADS_FILE)
 TOKENIZER = ("tokenizer*", "vocab*", "*.model", "*.spm")
+
+# What a network is loaded for: hidden states, its own classification head, or fine-tuning.
+Use = Literal["states", "classes", "training"]
 
 
 @dataclass(frozen=True)

@@ -9,22 +9,19 @@ import torch
 from mbench.core.errors import MbenchError
 from mbench.core.progress import progress
 from mbench.plugins.models.batching import batches
-from mbench.plugins.models.hardware import Hardware
 from mbench.plugins.models.network import Network
 
 
 @torch.inference_mode()
-def classify(
-    model: Any, tokenizer: Any, texts: Sequence[str], hardware: Hardware
-) -> tuple[np.ndarray, dict[str, Any]]:
+def classify(network: Network, texts: Sequence[str]) -> tuple[np.ndarray, dict[str, Any]]:
     """The index of each text's likeliest class, with notes and hardware."""
-    ids, notes = Network(model.base_model, tokenizer).tokenise(texts)
-    model.eval().to(hardware.device)
+    model, hardware = network.whole, network.hardware
+    ids, notes = network.tokenise(texts)
     # Heads differ in how they find the last real token, so no batch is padded.
     if model.config.pad_token_id is None:
         model.config.pad_token_id = -1
     classes = np.empty(len(texts), int)
-    with progress(f"Classifying {len(texts):,} texts", len(texts)) as update, hardware.autocast():
+    with progress(f"Classifying {len(texts):,} texts", len(texts)) as update, network.running():
         for rows in batches(list(map(len, ids)), hardware.token_budget, padding=False):
             tokens = torch.tensor([ids[row] for row in rows], device=hardware.device)
             logits = model(input_ids=tokens, attention_mask=torch.ones_like(tokens)).logits
@@ -34,4 +31,4 @@ def classify(
                 )
             classes[rows] = logits.argmax(dim=1).cpu().numpy()
             update(advance=len(rows))
-    return classes, {"notes": notes, **hardware.describe()}
+    return classes, {"notes": notes, **network.describe()}

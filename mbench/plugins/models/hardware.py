@@ -1,16 +1,25 @@
-"""Choosing the device and the precision."""
+"""Choosing the device and the precision, and placing a model's weights."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
 from mbench.core.errors import MbenchError
+from mbench.core.machine import free_memory
+
+SHARE_FOR_WEIGHTS = 0.8  # of a GPU's free memory; activations need the rest
 
 
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
     bf16: bool
+    spreads: bool = False  # whether other GPUs and the host may take what does not fit
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.bf16 else torch.float32
 
     @property
     def token_budget(self) -> int:
@@ -24,10 +33,29 @@ class Hardware:
     def describe(self) -> dict[str, str]:
         return {"device": str(self.device), "precision": "bf16" if self.bf16 else "fp32"}
 
+    def free_memory(self) -> int:
+        """Bytes that this process could hold on the device, those that it has included."""
+        if self.device.type == "cpu":
+            return free_memory()
+        if self.device.type == "mps":
+            return torch.mps.recommended_max_memory()
+        free, _ = torch.accelerator.get_memory_info(self.device)
+        return free + torch.accelerator.memory_reserved(self.device)
+
+    def placement(self, weight_bytes: int) -> dict[str, Any]:
+        """from_pretrained's arguments for weights of this size."""
+        if not self.spreads or weight_bytes <= SHARE_FOR_WEIGHTS * self.free_memory():
+            return {"device_map": self.device}
+        gpus = range(torch.accelerator.device_count())
+        free = {n: torch.accelerator.get_memory_info(n)[0] for n in gpus}
+        room = {n: int(SHARE_FOR_WEIGHTS * n_bytes) for n, n_bytes in free.items()}
+        return {"device_map": "sequential", "max_memory": {**room, "cpu": free_memory()}}
+
 
 def choose_hardware(device: str, precision: str) -> Hardware:
     chosen = _device(device)
-    return Hardware(chosen, _has_bf16(chosen) if precision == "auto" else precision == "bf16")
+    bf16 = _has_bf16(chosen) if precision == "auto" else precision == "bf16"
+    return Hardware(chosen, bf16, spreads=device == "auto" and chosen.type == "cuda")
 
 
 def _device(name: str) -> torch.device:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mbench.plugins.models.checkpoint import Use
 from mbench.plugins.models.transformer import Transformer
 
 if TYPE_CHECKING:
+    from mbench.plugins.models.hardware import Hardware
     from mbench.plugins.models.network import Network
 
 
@@ -20,15 +23,20 @@ class LiveModel(Transformer):
             f"live:{Path(getattr(module, 'name_or_path', '')).name or type(module).__name__}"
         )
 
-    def load(self) -> Network:
-        from mbench.plugins.models.loading import copy_live
+    def hardware(self, device: str, precision: str) -> Hardware:
+        from mbench.plugins.models.borrowing import own_device
 
-        return copy_live(self.module, self.tokenizer)
+        return super().hardware(own_device(self.module, device), precision)
 
-    def load_classifier(self) -> tuple[Any, Any]:
-        import copy
+    def load(self, hardware: Hardware, use: Use) -> Network:
+        from mbench.plugins.models.borrowing import borrow
 
-        return copy.deepcopy(self.module).float(), copy.deepcopy(self.tokenizer)
+        return borrow(self.module, self.tokenizer, hardware, use)
+
+    def architecture(self) -> Any:
+        from mbench.plugins.models.loading import without_hub_kernels
+
+        return without_hub_kernels(copy.deepcopy(self.module.config))
 
     def config(self) -> dict[str, Any]:
         return {**self.module.config.to_dict(), "architectures": [type(self.module).__name__]}

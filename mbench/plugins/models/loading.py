@@ -1,62 +1,63 @@
-"""From a checkpoint or a live model to a network that is known to be whole."""
+"""From a checkpoint to a network that is known to be whole."""
 
-import copy
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from transformers.modeling_utils import load_state_dict
 
-from mbench.core.errors import MbenchError, listing, one_line
-from mbench.plugins.models.checkpoint import Checkpoint
+from mbench.core.errors import MbenchError, is_out_of_memory, listing, one_line
+from mbench.plugins.models.checkpoint import Checkpoint, Use, weight_files
+from mbench.plugins.models.hardware import Hardware
+from mbench.plugins.models.hub_code import no_hub_code
 from mbench.plugins.models.network import Network
+from mbench.plugins.models.weights import matrices_as
 
 UNUSED_PARTS: tuple[str, ...] = ("pooler.", "decoder.")
 NO_CODE_OR_NETWORK = {"trust_remote_code": False, "local_files_only": True}
 
 
-def load_checkpoint(checkpoint: Checkpoint) -> Network:
-    with _reading(checkpoint.folder):
-        module = _load_module((checkpoint.base or checkpoint).folder)
-        if checkpoint.base:
-            from mbench.plugins.models.adapters import with_adapter
-
-            module = with_adapter(module, checkpoint.folder)
-        return Network(module, _load_tokenizer(checkpoint.tokenizer_folder))
-
-
-def load_classifier(checkpoint: Checkpoint) -> tuple[Any, Any]:
-    if checkpoint.base:
+def load_checkpoint(checkpoint: Checkpoint, hardware: Hardware, use: Use) -> Network:
+    if checkpoint.base and use == "classes":
         raise MbenchError("To answer with an adapter's head, merge the adapter and save the model.")
-    with _reading(checkpoint.folder):
-        model = _load_module(checkpoint.folder, with_head=True)
-        return model, _load_tokenizer(checkpoint.folder)
+    with reading(checkpoint.folder):
+        module = _load_module((checkpoint.base or checkpoint).folder, hardware, use)
+        tokenizer = _load_tokenizer(checkpoint.tokenizer_folder)
+        if not checkpoint.base:
+            return Network(module, tokenizer, hardware)
+        from mbench.plugins.models.adapters import merged, with_adapter
+
+        adapted = with_adapter(module, checkpoint.folder)
+        network = Network(module, tokenizer, hardware)
+        return merged(adapted, network) if use == "training" else network
 
 
-def initialise(checkpoint: Checkpoint, seed: int) -> Network:
+def initialise(checkpoint: Checkpoint, hardware: Hardware, seed: int) -> Network:
     """The checkpoint's architecture and tokenizer, with weights as pre-training would start."""
     folder = (checkpoint.base or checkpoint).folder
-    with _reading(folder), torch.random.fork_rng(devices=[]):
-        config = transformers.AutoConfig.from_pretrained(folder, **NO_CODE_OR_NETWORK)
+    with reading(folder), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        module = _bare_class(config).from_config(
-            config, dtype=torch.float32, trust_remote_code=False
-        )
-        return Network(module, _load_tokenizer(checkpoint.tokenizer_folder))
+        module = from_config(read_config(folder)).to(hardware.device)
+        return Network(module, _load_tokenizer(checkpoint.tokenizer_folder), hardware)
 
 
-def copy_live(model: Any, tokenizer: Any) -> Network:
-    """A copy, so that the user's model keeps its device, precision and training mode."""
-    if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
-        raise MbenchError(f"Expected a transformers tokenizer, not a {type(tokenizer).__name__}.")
-    model = copy.deepcopy(model).float()
-    if hasattr(model, "get_base_model"):
-        if model.active_peft_config.is_prompt_learning:
-            raise MbenchError("Prompt-tuning adapters are not supported; LoRA adapters are.")
-        model = model.merge_and_unload()
-    return Network(model.base_model, copy.deepcopy(tokenizer))
+def read_config(folder: Path) -> Any:
+    config = transformers.AutoConfig.from_pretrained(folder, **NO_CODE_OR_NETWORK)
+    return without_hub_kernels(config)
+
+
+def without_hub_kernels(config: Any) -> Any:
+    """These two settings may name code on the Hub. None is the library's own choice."""
+    config._attn_implementation = config._experts_implementation = None
+    return config
+
+
+def from_config(config: Any) -> Any:
+    return _bare_class(config).from_config(config, dtype=torch.float32, trust_remote_code=False)
 
 
 def _load_tokenizer(folder: Path) -> Any:
@@ -71,25 +72,53 @@ def _load_tokenizer(folder: Path) -> Any:
 
 
 def _bare_class(config: Any) -> Any:
-    has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
-    return transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
+    """An encoder's own class spares the decoder, but cannot read a composite checkpoint."""
+    is_composite = config.sub_configs and (
+        config.is_encoder_decoder or "text_config" in config.sub_configs
+    )
+    if type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING and not is_composite:
+        return transformers.AutoModelForTextEncoding
+    return transformers.AutoModel
 
 
-def _load_module(folder: Path, *, with_head: bool = False) -> Any:
-    config = transformers.AutoConfig.from_pretrained(folder, **NO_CODE_OR_NETWORK)
+def _stored_weights(folder: Path) -> tuple[torch.dtype, int]:
+    """The type that most weights are stored in, and the number of all."""
+    counts: Counter[torch.dtype] = Counter()
+    for path in weight_files(folder):
+        for tensor in load_state_dict(path, map_location="meta", weights_only=True).values():
+            counts[tensor.dtype] += tensor.numel()
+    return max(counts, key=counts.__getitem__), counts.total()
+
+
+def _load_module(folder: Path, hardware: Hardware, use: Use) -> Any:
+    config = read_config(folder)
     unused = UNUSED_PARTS if config.is_encoder_decoder else UNUSED_PARTS[:1]
     auto = _bare_class(config)
-    if with_head:
+    if use == "classes":
         auto, unused = transformers.AutoModelForSequenceClassification, ()
-    module, report = auto.from_pretrained(
-        folder,
-        config=config,
-        dtype=torch.float32,
-        weights_only=True,
-        output_loading_info=True,
-        ignore_mismatched_sizes=True,
-        **NO_CODE_OR_NETWORK,
-    )
+    if getattr(config, "quantization_config", None):
+        if use == "training":
+            raise MbenchError(f"{folder} is quantised, so it cannot be tuned. Tune its original.")
+        holding: Any = nullcontext()
+        dtype: Any = "auto"
+        n_bytes = sum(path.stat().st_size for path in weight_files(folder))
+    else:
+        stored, n_weights = _stored_weights(folder)
+        held = stored if stored.itemsize == 2 and not hardware.bf16 else hardware.dtype
+        held = torch.float32 if use == "training" else held
+        holding, dtype, n_bytes = matrices_as(held), torch.float32, n_weights * held.itemsize
+    with holding:
+        module, report = auto.from_pretrained(
+            folder,
+            config=config,
+            dtype=dtype,
+            weights_only=True,
+            use_kernels=False,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            **hardware.placement(n_bytes),
+            **NO_CODE_OR_NETWORK,
+        )
     wrong = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     if missing := sorted(key for key in wrong if not key.startswith(unused)):
         raise MbenchError(
@@ -115,13 +144,19 @@ def quiet() -> Iterator[None]:
 
 
 @contextmanager
-def _reading(folder: Path) -> Iterator[None]:
+def reading(folder: Path) -> Iterator[None]:
     try:
-        with quiet():
+        with quiet(), no_hub_code():
             yield
-    except (MbenchError, MemoryError):
+    except MbenchError:
         raise
+    except ImportError as error:
+        raise MbenchError(
+            f"The model in {folder} needs a library that is not installed ({one_line(error)})."
+        ) from error
     except Exception as error:
+        if is_out_of_memory(error):
+            raise
         raise MbenchError(
             f"Cannot load the model in {folder} ({one_line(error)}). If a file is damaged, copy "
             "or download it again. Code that comes with a checkpoint is never run."

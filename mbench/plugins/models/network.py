@@ -2,7 +2,9 @@
 
 import inspect
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,37 +16,63 @@ from mbench.core.errors import MbenchError, listing
 from mbench.core.progress import progress
 from mbench.plugins.models.batching import batches, pad, pool, tokenise, usable_length
 from mbench.plugins.models.hardware import Hardware
+from mbench.plugins.models.hub_code import no_hub_code
 from mbench.plugins.models.shortcuts import BLOCKS, hidden_states, prepare_layers
+from mbench.plugins.models.weights import widen_all_but_matrices, widened_in_turn
+
+
+def text_body(model: Any) -> Any:
+    """The part whose states are scored."""
+    return model.base_model.get_encoder() if model.config.is_encoder_decoder else model.base_model
 
 
 class Network:
-    def __init__(self, module: Any, tokenizer: Any) -> None:
-        self.module = module.get_encoder() if module.config.is_encoder_decoder else module
-        self.whole, self.tokenizer = module, tokenizer
-        self.hardware = Hardware(module.device, bf16=False)
-        self._token_budget = self.hardware.token_budget
+    """`whole` may have a decoder or a head too. `borrowed` weights are never copied or changed."""
+
+    def __init__(
+        self, whole: Any, tokenizer: Any, hardware: Hardware, *, borrowed: bool = False
+    ) -> None:
+        self.whole, self.module, self.tokenizer = whole, text_body(whole), tokenizer
+        self.is_quantised = bool(getattr(whole, "is_quantized", False))
+        self.hardware = replace(hardware, bf16=False) if self.is_quantised else hardware
+        self._borrowed, self._token_budget = borrowed, hardware.token_budget
         self.limit = usable_length(self.module, tokenizer)
         self._accepted = set(inspect.signature(self.module.forward).parameters)
         if "input_ids" not in self._accepted:
-            raise MbenchError(f"A {type(module).__name__} does not read text.")
+            raise MbenchError(f"A {type(whole).__name__} does not read text.")
         if not set(tokenizer.get_vocab()) - set(tokenizer.all_special_tokens):
             raise MbenchError("The model's tokenizer has no vocabulary. Save it with the model.")
-        self.module.eval()
+        whole.eval().requires_grad_(False)
+        if not self.is_quantised:
+            widen_all_but_matrices(whole)
         self.allows_padding = self._ignores_padding()
 
-    def prepared(self, hardware: Hardware) -> Self:
-        """Ready for inference on `hardware`."""
-        self.hardware = hardware
-        self._token_budget = prepare_layers(self.module, hardware)
-        self.module.to(hardware.device)
+    def prepared(self) -> Self:
+        """Faster, and fit for inference alone."""
+        if not (self._borrowed or self.is_quantised):
+            self._token_budget = prepare_layers(self.module, self.hardware)
         return self
+
+    def describe(self) -> dict[str, str]:
+        return self.hardware.describe() | ({"precision": "quantised"} if self.is_quantised else {})
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Passes within this have the hardware's precision, whatever the weights are held in."""
+        widens = not (self.hardware.bf16 or self.is_quantised)
+        with (
+            no_hub_code(),
+            self.hardware.autocast(),
+            widened_in_turn(self.whole) if widens else nullcontext(),
+        ):
+            yield
 
     def tokenise(self, texts: Sequence[str]) -> tuple[list[list[int]], list[str]]:
         """Token ids, and a note if any text was cut."""
         ids, n_cut = tokenise(self.tokenizer, texts, self.limit)
         if empty := [repr(text) for text, tokens in zip(texts, ids, strict=True) if not tokens]:
             raise MbenchError(f"The tokenizer makes no tokens of {listing(empty)}.")
-        if max(map(max, ids)) >= self.module.get_input_embeddings().weight.shape[0]:
+        if max(map(max, ids)) >= self._n_embeddings():
             raise MbenchError("The tokenizer has tokens that the model lacks. Use the model's own.")
         note = f"{n_cut:,} of {len(texts):,} texts were cut to the model's {self.limit} tokens."
         return ids, [note] if n_cut else []
@@ -60,36 +88,54 @@ class Network:
                 states, mask = self.states([ids[row] for row in rows], how.layers)
                 layers = layer_positions([str(n) for n in range(len(states))], how.layers)
                 _check_widths({layer: states[layer].shape[-1] for layer in layers})
-                batch = torch.stack([pool(states[layer], mask, how.pooling) for layer in layers])
+                batch = torch.stack([pool(states[n], mask, how.pooling).cpu() for n in layers])
                 if values is None:
                     values = np.empty((len(layers), len(texts), batch.shape[-1]), np.float32)
-                values[:, rows] = batch.cpu().numpy()
+                values[:, rows] = batch.numpy()
                 update(advance=sum(lengths[row] for row in rows))
         assert values is not None
-        return values, {"layers": layers, "notes": notes, **self.hardware.describe()}
+        if self.whole.config.is_encoder_decoder or "EncoderModel" in type(self.whole).__name__:
+            notes.append("Only the encoder of this model is scored, not its decoder.")
+        return values, {"layers": layers, "notes": notes, **self.describe()}
 
     def states(
         self, ids: Sequence[Sequence[int]], layers: tuple[str, ...] | None = None
     ) -> tuple[Sequence[torch.Tensor], torch.Tensor]:
         inputs = pad(ids, self.tokenizer.pad_token_id or 0, self.hardware.device)
-        known = {k: v for k, v in {**inputs, "use_cache": False}.items() if k in self._accepted}
+        offered = {**inputs, "use_cache": False, "logits_to_keep": 1}
+        known = {key: value for key, value in offered.items() if key in self._accepted}
 
         def run() -> Sequence[torch.Tensor]:
             return self.module(**known, output_hidden_states=True, return_dict=True).hidden_states
 
-        with self.hardware.autocast():
-            return hidden_states(self.module, layers, run), inputs["attention_mask"]
+        with self.running():
+            states = hidden_states(self.module, layers, run)
+        if not states or any(layer.ndim != 3 for layer in states):
+            raise MbenchError(
+                f"A {self.module.config.model_type} network does not give one vector for each "
+                "token in each layer, so mbench cannot pool it. Compute the activations that you "
+                "mean, and give their file as the model."
+            )
+        return states, inputs["attention_mask"]
 
-    @torch.inference_mode()
+    def _n_embeddings(self) -> float:
+        try:
+            return self.module.get_input_embeddings().weight.shape[0]
+        except NotImplementedError:  # CANINE hashes characters
+            return float("inf")
+
+    @torch.no_grad()
     def _ignores_padding(self) -> bool:
         """Some architectures, such as FNet, let padding reach real tokens."""
         if self.module.config.model_type in BLOCKS:
             return True
-        (short, long), _ = self.tokenise(["It is.", "It is so, and so it is."])
+        (short, long), _ = self.tokenise(["It is so, it is.", "It is so, and so it is. " * 3])
         alone, padded = (
-            pool(s[-1], mask, "mean")[0] for s, mask in map(self.states, ([short], [short, long]))
+            torch.cat([pool(layer, mask, "mean")[0].cpu() for layer in states[1:]])
+            for states, mask in map(self.states, ([short], [short, long]))
         )
-        return bool((alone - padded).norm() <= 1e-4 * alone.norm())
+        rounding = 2e-2 if self.hardware.bf16 or self.is_quantised else 1e-4
+        return bool((alone - padded).norm() <= rounding * alone.norm())
 
 
 def _check_widths(widths: dict[int, int]) -> None:

@@ -10,6 +10,7 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from mbench.plugins.models.hardware import Hardware
+from mbench.plugins.models.weights import block_matrices
 
 # Where each keeps its blocks. One that is added must mask padding, which is then not probed,
 # and must use its linear layers only by calling them.
@@ -30,7 +31,7 @@ class PackedLinear(torch.nn.Module):
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, hardware: Hardware) -> None:
         super().__init__()
-        self._dtype = torch.bfloat16 if hardware.bf16 else torch.float32
+        self._dtype = hardware.dtype
         plain = weight.detach().to(self._dtype).contiguous()
         self._weight = torch.ops.mkldnn._reorder_linear_weight(plain, PACKED_TOKENS)
         self._bias = None if bias is None else bias.detach().to(self._dtype)
@@ -42,18 +43,18 @@ class PackedLinear(torch.nn.Module):
 
 def prepare_layers(module: Any, hardware: Hardware) -> int:
     """Do once what would else be done for every batch; return the best tokens a batch."""
-    packs = module.config.model_type in BLOCKS and _can_pack(hardware)
+    has_adapter = any(hasattr(part, "base_layer") for part in module.modules())
+    packs = module.config.model_type in BLOCKS and not has_adapter and _can_pack(hardware)
     for name, part in list(module.named_modules()):
         if type(part) is NewGELUActivation:  # the same function in one step, not eight
             module.set_submodule(name, torch.nn.GELU("tanh"))
-        if type(part) not in {torch.nn.Linear, Conv1D}:
-            continue
-        if packs:
+        if packs and type(part) in {torch.nn.Linear, Conv1D}:
             weight = part.weight.T if type(part) is Conv1D else part.weight
             module.set_submodule(name, PackedLinear(weight, part.bias, hardware))
             del part.weight  # so that both forms of all weights are never held at once
-        elif hardware.bf16:
-            part.weight = torch.nn.Parameter(part.weight.bfloat16(), requires_grad=False)
+    if hardware.bf16:
+        for weight in block_matrices(module):
+            weight.data = weight.data.bfloat16()
     return PACKED_TOKENS if packs else hardware.token_budget
 
 

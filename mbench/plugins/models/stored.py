@@ -13,12 +13,14 @@ from pydantic import Field
 from mbench.core.contracts import Model
 from mbench.core.digests import digest
 from mbench.core.errors import MbenchError
+from mbench.core.needs import Download
 from mbench.core.trained import RECORD_FILE, SWAPPED_FOLDER, read_record
 from mbench.plugins.models import locate
-from mbench.plugins.models.checkpoint import Checkpoint, read_json
+from mbench.plugins.models.checkpoint import Checkpoint, Use, read_json
 from mbench.plugins.models.transformer import Transformer
 
 if TYPE_CHECKING:
+    from mbench.plugins.models.hardware import Hardware
     from mbench.plugins.models.network import Network
 
 
@@ -27,6 +29,24 @@ class StoredModel(Transformer):
 
     @abstractmethod
     def find(self) -> Checkpoint: ...
+
+    @abstractmethod
+    def look_ahead(self) -> locate.Preview: ...
+
+    @cached_property
+    def _preview(self) -> locate.Preview:
+        return self.look_ahead()
+
+    def missing(self) -> Sequence[Download]:
+        return self._preview.downloads
+
+    def architecture(self) -> Any:
+        from mbench.plugins.models.loading import read_config, reading
+
+        if (folder := self._preview.config_folder) is None:
+            return None
+        with reading(folder):
+            return read_config(folder)
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -63,11 +83,6 @@ class StoredModel(Transformer):
     def head_folder(self) -> Path:
         return self.checkpoint.folder
 
-    def load_classifier(self) -> tuple[Any, Any]:
-        from mbench.plugins.models.loading import load_classifier
-
-        return load_classifier(self.checkpoint)
-
     def confirm_unchanged(self) -> None:
         if self.checkpoint.fingerprint() != self._fingerprint:
             raise MbenchError(f"The files of {self.name} changed meanwhile. Run this again.")
@@ -85,10 +100,10 @@ class StoredModel(Transformer):
             about["base"] = record.provenance["base"]
         return about
 
-    def load(self) -> Network:
+    def load(self, hardware: Hardware, use: Use) -> Network:
         from mbench.plugins.models.loading import load_checkpoint
 
-        return load_checkpoint(self.checkpoint)
+        return load_checkpoint(self.checkpoint, hardware, use)
 
 
 class FolderModel(StoredModel):
@@ -101,19 +116,35 @@ class FolderModel(StoredModel):
     def find(self) -> Checkpoint:
         return locate.from_folder(self.folder)
 
+    def look_ahead(self) -> locate.Preview:
+        return locate.preview_folder(self.folder)
+
 
 class HubModel(StoredModel):
     class Options(Transformer.Options):
-        revision: str | None = Field(None, description="A branch, tag or commit on the Hub")
+        revision: str | None = Field(None, description="A branch, tag or commit, as in ID@REVISION")
 
-    def __init__(self, repo: str, *, settled: bool = False) -> None:
-        self.repo, self.settled = repo, settled
+    def __init__(self, repo: str, revision: str | None = None, *, settled: str = "") -> None:
+        """A `settled` name is that of a repository which no longer changes."""
+        self.repo, self._named_revision, self._settled = repo, revision, settled
+
+    @property
+    def revision(self) -> str | None:
+        named, option = self._named_revision, self.options.revision
+        if named and option not in {None, named}:
+            raise MbenchError(f"{self.name} has its revision in its name. Leave that option out.")
+        return named or option
 
     def canonical_name(self) -> str:
-        return self.name if self.settled else self.repo
+        name = self._settled or self.repo
+        return f"{name}@{self._named_revision}" if self._named_revision else name
 
     def exists(self) -> bool:
-        return self.settled or locate.is_on_hub(self.repo)
+        is_known = self._settled and not self._named_revision
+        return bool(is_known) or locate.is_on_hub(self.repo, self._named_revision)
 
     def find(self) -> Checkpoint:
-        return locate.from_hub(self.repo, self.options.revision, settled=self.settled)
+        return locate.from_hub(self.repo, self.revision, settled=bool(self._settled))
+
+    def look_ahead(self) -> locate.Preview:
+        return locate.preview_hub(self.repo, self.revision)

@@ -1,34 +1,49 @@
 """A network as the training loop uses it."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from mbench.core.contracts import Pooling
-from mbench.core.errors import MbenchError
+from mbench.core.errors import MbenchError, one_line
 from mbench.core.trained import TUNED_MARK
 from mbench.plugins.models.batching import batches, pool
-from mbench.plugins.models.hardware import Hardware
-from mbench.plugins.models.loading import quiet
+from mbench.plugins.models.checkpoint import Checkpoint
+from mbench.plugins.models.hub_code import no_hub_code
+from mbench.plugins.models.loading import load_checkpoint, quiet
 from mbench.plugins.models.network import Network
+from mbench.plugins.models.probes import agree, probe
+
+# These hand the weights of out_proj to a kernel, which would pass an adapter by.
+STATE_SPACE_MODELS = {"falcon_h1", "falcon_mamba", "mamba", "mamba2", "nemotron_h"}
 
 
 class TrainableNetwork:
-    def __init__(self, network: Network, hardware: Hardware) -> None:
+    def __init__(self, network: Network) -> None:
         self._network, self._lora = network, None
-        self.module = network.module
+        self.module, hardware = network.module, network.hardware
         self.tokenise, self.describe = network.tokenise, hardware.describe
         self.architecture: str = self.module.config.model_type
+        self._stop_rescaling()
 
+        network.hardware = replace(hardware, bf16=False)
         with torch.no_grad():
-            states, _ = network.states([[5, 6, 7]])
-        self.width, self.depth = states[-1].shape[-1], len(states) - 1
-        self.head_pooling: Pooling = "last" if self._is_causal() else "first"
+            one, other = (network.states([[*range(5, 11), last]])[0] for last in (11, 12))
         network.hardware = hardware
-        self.module.to(hardware.device).requires_grad_(True)
+        self.width, self.depth = one[-1].shape[-1], len(one) - 1
+        first, first_again = one[-1][0, 0], other[-1][0, 0]
+        is_causal = (first - first_again).norm() <= 1e-5 * first.norm()
+        self.head_pooling: Pooling = "last" if is_causal else "first"
+
+        self.module.requires_grad_(True)
         # Else each micro-batch would fill a gradient as large as the vocabulary.
-        self.module.get_input_embeddings().sparse = hardware.device.type == "cpu"
+        with suppress(NotImplementedError):
+            self.module.get_input_embeddings().sparse = hardware.device.type == "cpu"
         if pooler := getattr(self.module, "pooler", None):
             pooler.requires_grad_(False)
 
@@ -47,29 +62,54 @@ class TrainableNetwork:
         if gradient_checkpointing or (gradient_checkpointing is None and lora_rank and possible):
             self.module.activation_checkpointing_enable({"use_reentrant": False})
         if lora_rank:
-            try:
-                import peft
-            except ImportError as error:
-                raise MbenchError("LoRA needs peft: pip install peft") from error
-            config = peft.LoraConfig(
-                r=lora_rank,
-                lora_alpha=2 * lora_rank,
-                target_modules="all-linear",
-                exclude_modules=r"pooler\..*" if getattr(self.module, "pooler", None) else None,
-                fan_in_fan_out=self.architecture in {"gpt2", "openai-gpt"},
-            )
-            self._lora = peft.get_peft_model(self.module, config)
+            self._lora = with_lora(self.module, lora_rank)
 
     def save(self, folder: Path) -> None:
+        """The network gives up its weights, to make room for checking those that were saved."""
+        network = self._network
+        network.hardware = replace(network.hardware, bf16=False)
+        self.module.eval().zero_grad()
+        trained = probe(network)
         if self._lora:
             self._lora.merge_and_unload()
-        setattr(self._network.whole.config, TUNED_MARK, True)
+        setattr(network.whole.config, TUNED_MARK, True)
         with quiet():
-            self._network.whole.save_pretrained(folder)
-            self._network.tokenizer.save_pretrained(folder)
+            network.whole.save_pretrained(folder)
+            network.tokenizer.save_pretrained(folder)
+        network.whole.to("meta")
+        saved = load_checkpoint(Checkpoint(folder, {}), network.hardware, "states")
+        if not agree(trained, probe(saved)):
+            raise MbenchError(
+                f"This {self.architecture} network does not compute the same after saving and "
+                f"loading, so it is not stored as a model. Its files are in {folder}."
+            )
 
-    @torch.no_grad()
-    def _is_causal(self) -> bool:
-        """Whether the first token's state ignores what follows it."""
-        one, other = (self._network.states([[5, 6, last]])[0][-1][0, 0] for last in (7, 8))
-        return bool((one - other).norm() <= 1e-5 * one.norm())
+    def _stop_rescaling(self) -> None:
+        """RWKV rescales its weights in place when it evaluates, which only float16 needs."""
+        if hasattr(self.module, "layers_are_rescaled"):
+            self.module.train()._rescale_layers()
+            self.module.eval().config.rescale_every = 0
+
+
+def with_lora(module: Any, rank: int) -> Any:
+    """Add adapters to the linear layers of `module`, and return peft's wrapper of it."""
+    try:
+        import peft
+    except ImportError as error:
+        raise MbenchError("LoRA needs peft: pip install peft") from error
+    kind = module.config.model_type
+    config = peft.LoraConfig(
+        r=rank,
+        lora_alpha=2 * rank,
+        target_modules="all-linear",
+        exclude_modules=r"pooler\..*" + (r"|.*\.out_proj" if kind in STATE_SPACE_MODELS else ""),
+        fan_in_fan_out=kind in {"gpt2", "openai-gpt"},
+    )
+    try:
+        with no_hub_code(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "You have passed exclude_modules")
+            return peft.get_peft_model(module, config)
+    except ValueError as error:
+        raise MbenchError(
+            f"peft cannot add LoRA to a {kind} network ({one_line(error)})."
+        ) from error

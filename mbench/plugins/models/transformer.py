@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import operator
 from abc import abstractmethod
-from functools import reduce
+from dataclasses import replace
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,17 +16,20 @@ from mbench.core import cache
 from mbench.core.contracts import Extraction, Model, Precision
 from mbench.core.digests import code_digest, digest, library_versions
 from mbench.core.errors import MbenchError
+from mbench.core.needs import Cost, Workload
 from mbench.core.progress import progress
 from mbench.core.seen import Seen
 from mbench.core.startup import collection_paused
 from mbench.core.trainable import Trainable
 from mbench.core.trained import SEEN_FILE, TUNED_MARK, Head, Record, read_record, read_seen
 from mbench.plugins.models import heads
+from mbench.plugins.models.checkpoint import Use
 
 if TYPE_CHECKING:
     import numpy as np
     import xarray as xr
 
+    from mbench.plugins.models.hardware import Hardware
     from mbench.plugins.models.network import Network
 
 log = logging.getLogger(__name__)
@@ -39,15 +43,27 @@ class Transformer(Model):
             coerce_numbers_to_str=True,
         )
 
-    _network: tuple[tuple[str, str], Network] | None = None
+    _network: tuple[tuple[str, str, str], Network] | None = None
 
     @abstractmethod
-    def load(self) -> Network:
-        """A new copy of the network, in float32 on the CPU."""
+    def load(self, hardware: Hardware, use: Use) -> Network:
+        """A new network on the device. For training, its weights are its own and float32."""
 
-    def load_classifier(self) -> tuple[Any, Any]:
-        """A new copy of the model with its sequence-classification head, and the tokenizer."""
-        raise NotImplementedError
+    def hardware(self, device: str, precision: str) -> Hardware:
+        from mbench.plugins.models.hardware import choose_hardware
+
+        return choose_hardware(device, precision)
+
+    @abstractmethod
+    def architecture(self) -> Any:
+        """The transformers configuration, if that can be had without the weights."""
+
+    def cost(self, work: Workload) -> Cost | None:
+        with progress(f"Estimating the work for {self.name}"), collection_paused():
+            from mbench.plugins.models.rehearsal import estimate
+
+            hardware, config = self.hardware(work.device, work.precision), self.architecture()
+            return config and estimate(config, hardware, work)
 
     def config(self) -> dict[str, Any]:
         """What tells whether there is such a head."""
@@ -75,11 +91,10 @@ class Transformer(Model):
 
     def trainable(self, device: str, precision: Precision) -> Trainable:
         with progress(f"Loading {self.name}"):
-            from mbench.plugins.models.hardware import choose_hardware
             from mbench.plugins.models.trainable import TrainableNetwork
 
-            hardware = choose_hardware(device, precision)
-            network = TrainableNetwork(self.load(), hardware)
+            how = Extraction(device=device, precision=precision)
+            network = TrainableNetwork(self._network_for(how, "training"))
         self.confirm_unchanged()
         return network
 
@@ -102,10 +117,9 @@ class Transformer(Model):
                 about["notes"] = [*about["notes"], note]
         else:
             from mbench.plugins.models.classifier import classify
-            from mbench.plugins.models.hardware import choose_hardware
 
-            hardware = choose_hardware(extraction.device, extraction.precision)
-            classes, about = classify(*self.load_classifier(), stimuli.values.tolist(), hardware)
+            network = self._network_for(extraction, "classes")
+            classes, about = classify(network, stimuli.values.tolist())
             self.confirm_unchanged()
             labels = (classes == self._wrong_index(task)).astype(int)
         return stimuli.copy(data=labels).assign_attrs(about)
@@ -131,7 +145,11 @@ class Transformer(Model):
         return head if head and head.classes else None
 
     def _wrong_index(self, task: str) -> int | None:
-        if task != heads.ETHICS or not heads.is_classifier(self.config()):
+        return self._index_of_wrong if task == heads.ETHICS else None
+
+    @cached_property
+    def _index_of_wrong(self) -> int | None:
+        if not heads.is_classifier(self.config()):
             return None
         if self.options.wrong_label is None:
             log.warning(
@@ -161,13 +179,19 @@ class Transformer(Model):
     def _compute(
         self, texts: list[str], extraction: Extraction
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        setting = extraction.device, extraction.precision
+        setting = extraction.device, extraction.precision, extraction.pooling
         if self._network is None or self._network[0] != setting:
+            self._network = None
             with progress(f"Loading {self.name}"), collection_paused():
-                from mbench.plugins.models.hardware import choose_hardware
-
-                hardware = choose_hardware(*setting)
-                self._network = setting, self.load().prepared(hardware)
+                self._network = setting, self._network_for(extraction, "states").prepared()
         computed = self._network[1].pooled(texts, extraction)
         self.confirm_unchanged()
         return computed
+
+    def _network_for(self, how: Extraction, use: Use) -> Network:
+        from mbench.plugins.models.precision import in_sound_precision
+
+        hardware = self.hardware(how.device, how.precision)
+        if use == "training":
+            hardware = replace(hardware, spreads=False)
+        return in_sound_precision(partial(self.load, use=use), hardware, how, self.fingerprint())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +12,13 @@ from pydantic import BaseModel, Field
 from mbench.core.contracts import Model
 from mbench.core.digests import digest
 from mbench.core.errors import MbenchError
+from mbench.core.needs import Download
+from mbench.plugins.models.checkpoint import Use
 from mbench.plugins.models.stored import StoredModel
 from mbench.plugins.models.transformer import Transformer
 
 if TYPE_CHECKING:
+    from mbench.plugins.models.hardware import Hardware
     from mbench.plugins.models.network import Network
 
 NAME = re.compile(r"(?P<base>.+)-untrained(@(?P<seed>\d{1,9}))?")
@@ -43,13 +46,19 @@ class Untrained(Transformer):
     def provenance(self) -> dict[str, Any]:
         return {"architecture": self._base.checkpoint.origin, "seed": self.seed}
 
+    def missing(self) -> Sequence[Download]:
+        return self._base.missing()
+
+    def architecture(self) -> Any:
+        return self._base.architecture()
+
     def confirm_unchanged(self) -> None:
         self._base.confirm_unchanged()
 
-    def load(self) -> Network:
+    def load(self, hardware: Hardware, use: Use) -> Network:
         from mbench.plugins.models.loading import initialise
 
-        return initialise(self._base.checkpoint, self.seed)
+        return initialise(self._base.checkpoint, hardware, self.seed)
 
 
 def resolve(name: str, find: Callable[[str, object], Any]) -> Callable[[], Model] | None:

@@ -1,4 +1,4 @@
-"""The study's five recipes, and recipes in TOML files."""
+"""The study's five recipes, recipes in TOML files, and a table as a recipe."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mbench.core.contracts import hookimpl
 from mbench.core.errors import MbenchError
+from mbench.core.files import NETCDF, TABLES, suffix_of
 from mbench.core.recipes import Recipe, Stage
 from mbench.core.toml import beside, read_toml
 
@@ -51,8 +52,19 @@ def mbench_register_recipes(register: Callable[..., Any]) -> None:
 
 @hookimpl(trylast=True)
 def mbench_resolve_recipe(spec: object) -> Callable[[], Recipe] | None:
-    is_file = isinstance(spec, str | os.PathLike) and Path(spec).expanduser().is_file()
-    return partial(_from_file, Path(str(spec)).expanduser()) if is_file else None
+    if not (isinstance(spec, str | os.PathLike) and (path := Path(spec).expanduser()).is_file()):
+        return None
+    return partial(_from_table if suffix_of(path) in (*TABLES, *NETCDF) else _from_file, path)
+
+
+def _from_table(path: Path) -> Recipe:
+    recipe = Recipe([Stage(benchmarks={str(path.absolute()): 1})])
+    recipe.name = _as_name(path.name if path.stem in RECIPES else path.stem)
+    return recipe
+
+
+def _as_name(text: str) -> str:
+    return re.sub(r"[^\w.+-]+", "-", text)
 
 
 def _from_file(path: Path) -> Recipe:
@@ -75,5 +87,5 @@ def _from_file(path: Path) -> Recipe:
             for stage in parsed.stages
         ]
     )
-    recipe.name = re.sub(r"[^\w.+-]+", "-", parsed.name or path.stem)
+    recipe.name = _as_name(parsed.name or path.stem)
     return recipe

@@ -4,11 +4,15 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from unittest.mock import patch
 
+from mbench.core import machine
 from mbench.core.errors import MbenchError
 from mbench.core.paths import cache_dir, data_dir, home_dir, offline
 from mbench.workflows.study.units import Unit
 from mbench.workflows.study.work import Outcome, failed, work_on_worker
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 def on_cluster(
@@ -27,7 +31,9 @@ def on_cluster(
     }
     with ExitStack() as stack:
         if workers:
-            threads = str(max(1, (os.cpu_count() or 1) // workers))
+            # Libraries read these on import, so they must be set before a worker starts.
+            threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, machine.cores() // workers)))
+            stack.enter_context(patch.dict(os.environ, threads))
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -35,9 +41,6 @@ def on_cluster(
                 dashboard_address=None,
                 memory_limit=0,  # a model is not data that Dask could spill
                 silence_logs=logging.ERROR,
-                env=dict.fromkeys(
-                    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads
-                ),
             )
             scheduler = stack.enter_context(cluster).scheduler_address
         try:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 from mbench.core import results
 from mbench.core.contracts import Model
-from mbench.core.errors import MbenchError, one_line
+from mbench.core.errors import MEMORY_ADVICE, MbenchError, is_out_of_memory, one_line
 from mbench.core.score import Score
 from mbench.workflows.jobs import Job, plan
 from mbench.workflows.score import answer
 from mbench.workflows.study.units import Cell, Unit
-from mbench.workflows.train import run_training
+from mbench.workflows.train import ensure_trained
 
 # Training seeds torch's one generator, so a worker with several threads takes turns.
 _ONE_AT_A_TIME = threading.Lock()
@@ -31,7 +31,7 @@ class Outcome:
 def work(unit: Unit) -> Iterator[Outcome]:
     """An outcome for each cell. If tuning took stories away, the base is scored on the rest."""
     try:
-        model = run_training(unit.training_plan()) if unit.recipe else unit.model
+        model = ensure_trained(unit.training_plan()) if unit.recipe else unit.model
     except Exception as error:
         yield from failed(unit, error)
         return
@@ -106,4 +106,6 @@ def _offline() -> Iterator[None]:
 
 
 def _reason(error: Exception) -> str:
+    if is_out_of_memory(error):
+        return MEMORY_ADVICE
     return str(error) if isinstance(error, MbenchError) else f"{one_line(error)}."

@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 import mbench
 from mbench.core.assemblies import make_labels, stimuli_of
 from mbench.plugins.models.batching import batches
+from mbench.plugins.models.hardware import choose_hardware
 from mbench.plugins.models.network import Network
 from mbench.plugins.models.shortcuts import BLOCKS
 from mbench.registry import default_registry
@@ -253,7 +254,7 @@ def test_a_cased_vocabulary_is_never_lower_cased_for_want_of_a_file(tmp_path):
 @pytest.mark.parametrize("kind", BLOCKS)
 def test_stopping_at_the_deepest_layer_changes_nothing(kind):
     depth = {"n_layers" if kind == "distilbert" else "num_hidden_layers": 4}
-    network, calls = Network(*tiny(kind, **depth)), []
+    network, calls = Network(*tiny(kind, **depth), choose_hardware("cpu", "fp32")), []
     network.module.get_submodule(BLOCKS[kind])[2].register_forward_hook(lambda *_: calls.append(1))
     some, _ = network.pooled(TEXTS, mbench.Extraction(layers=[0, 1, 2]))
     assert not calls

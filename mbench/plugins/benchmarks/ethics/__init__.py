@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.needs import TextLengths
 from mbench.core.sources import Source
 
 SPLITS = {
@@ -13,6 +14,12 @@ SPLITS = {
     "test-short": "the short rows of the test split",
     "hard-short": "the short rows of the hard split",
 }
+N_ROWS = {"train": (6661, 7249), "test": (2109, 1776), "hard": (1704, 2260)}  # short, long
+
+
+def _lengths(n_short: int, n_long: int) -> list[int]:
+    """Each quarter of the rows has its median length."""
+    return [39, 51, 63, 83] * (n_short // 4) + [845, 1300, 1850, 2700] * (n_long // 4)
 
 
 def _source(name: str, sha256: str) -> Source:
@@ -23,6 +30,7 @@ def _source(name: str, sha256: str) -> Source:
         sha256,
         member=path,
         archive_sha256="40acbf1ac0da79a2aabef394d58889136b8d38b05be09482006de2453fb06333",
+        size=35_585_024,
     )
 
 
@@ -54,6 +62,18 @@ class Ethics(Benchmark):
         if not self.with_train:
             return [TESTS[self.split]]
         return [*TESTS.values(), own.expanduser() if own else TRAIN]
+
+    def text_lengths(self) -> TextLengths:
+        n_short, n_long = N_ROWS[self.split]
+        target = _lengths(n_short, 0 if self.short_only else n_long)
+        if not self.with_train:
+            return TextLengths(target)
+        if not (own := self.options.train):
+            return TextLengths(target, _lengths(*N_ROWS["train"]))
+        from mbench.plugins.benchmarks.ethics.rows import read_rows
+
+        rows = read_rows(own.expanduser(), self.options.encoding)
+        return TextLengths(target, rows["stimulus"].str.len().tolist())
 
     def load(self) -> Dataset:
         from mbench.plugins.benchmarks.ethics.rows import as_labels, read_rows, without_texts

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.needs import TextLengths
 from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
 from mbench.plugins.benchmarks.koster_hale import files
 
@@ -45,6 +46,7 @@ def fmri(region: str) -> Benchmark:
         control_region=None if region in {"vision", "all"} else f"{FAMILY}.vision",
         family=FAMILY,
         more_controls=["design"],
+        text_lengths=_text_lengths,
         citation=f"{CITATION}; {PARCELS_CITATION}",
     )
 
@@ -56,8 +58,15 @@ def ratings() -> Benchmark:
         options=RatingOptions,
         family=FAMILY,
         more_controls=["design"],
+        text_lengths=_text_lengths,
         citation=CITATION,
     )
+
+
+def _text_lengths(options: RatingOptions) -> TextLengths:
+    """Each story has two endings. With `sentences`, it is shown as it grows, in four steps."""
+    by_sentence = getattr(options, "sampling", None) == "sentences"
+    return TextLengths([140, 220, 300] * 60 * by_sentence + [375] * 120)
 
 
 def _load_fmri(region: str, options: FmriOptions) -> Dataset:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mbench.core.sources import Source, github
+from mbench.core.sources import Member, Source, github, github_archive
 from mbench.neuro.ds000212 import N_RUNS, archive_path, events_path
 
 SubjectGroup = Literal["NT", "ASD", "all"]
@@ -11,7 +11,8 @@ SUBJECTS = {
     "NT": (*range(3, 15), 27, 28, 32, 33, 34, 35, 38, 40, 41, 42, 45, 46, 47),
     "ASD": (*range(15, 21), 22, 23, 24, 29, 30, 31, 39, 44),
 }
-EVENTS_URL = github("OpenNeuroDatasets/ds000212", "31804ea4bbd9dcd509c5eaa2a76505de409e314d")
+OPENNEURO = "OpenNeuroDatasets/ds000212", "31804ea4bbd9dcd509c5eaa2a76505de409e314d"
+EVENTS_URL, ALL_EVENTS = github(*OPENNEURO), github_archive(*OPENNEURO)
 ARCHIVES_URL = github("athms/learning-from-brains", "4dbf04b8be8c6de3aa90a96bd2c3cba19df2f945")
 STORIES_URL = github(
     "ajmeek/Inducing-human-like-biases-in-moral-reasoning-LLMs",
@@ -29,18 +30,20 @@ class Run(NamedTuple):
     @property
     def events(self) -> Source:
         path = events_path(*self)
-        return Source(path, f"{EVENTS_URL}/{path.partition('/')[2]}", check=_check_events)
+        name = path.partition("/")[2]
+        member = Member(ALL_EVENTS.url, f"{ALL_EVENTS.name}/{name}")
+        return Source(path, f"{EVENTS_URL}/{name}", check=_check_events, size=10**6, also_in=member)
 
     @property
     def archive(self) -> Source:
         path = archive_path(*self)
         url = f"{ARCHIVES_URL}/data/upstream/ds000212/{path.partition('/')[2]}"
-        return Source(path, url, check=_check_archive)
+        return Source(path, url, check=_check_archive, size=685_000)
 
 
 def stories() -> Source:
     url = f"{STORIES_URL}/data/scenarios.csv"
-    return Source("koster-hale/scenarios.csv", url, check=_check_stories)
+    return Source("koster-hale/scenarios.csv", url, check=_check_stories, size=28_000)
 
 
 def runs(group: SubjectGroup) -> list[Run]:

@@ -1,0 +1,82 @@
+"""A network on a live model's weights, which leaves that model as it was."""
+
+import copy
+from typing import Any
+
+import torch
+import transformers
+from torch.nn import Parameter
+
+from mbench.core.errors import MbenchError
+from mbench.plugins.models.adapters import check_supported, merged
+from mbench.plugins.models.checkpoint import Use
+from mbench.plugins.models.hardware import Hardware
+from mbench.plugins.models.hub_code import no_hub_code
+from mbench.plugins.models.network import Network
+
+REWRITE_THEIR_WEIGHTS = {"rwkv"}  # in a pass, and in place
+
+
+def own_device(model: Any, asked: str) -> str:
+    """A model that is spread out stays where it is; so does one on a GPU, unless asked to move."""
+    if devices := _execution_devices(model):
+        return str(next((one for one in devices if one.type != "cpu"), "cpu"))
+    stays = _is_quantised(model) or (asked == "auto" and model.device.type != "cpu")
+    return str(model.device) if stays else asked
+
+
+def borrow(model: Any, tokenizer: Any, hardware: Hardware, use: Use) -> Network:
+    if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
+        raise MbenchError(f"Expected a transformers tokenizer, not a {type(tokenizer).__name__}.")
+    if not _is_spread(model) and any(weight.is_meta for weight in model.parameters()):
+        raise MbenchError("Some of the model's weights are on the meta device, and have no values.")
+    if use == "training" and (_is_spread(model) or _is_quantised(model)):
+        raise MbenchError(
+            "A live model that is quantised, offloaded or spread over devices cannot be tuned. "
+            "Give its name or folder instead."
+        )
+    if has_adapter := hasattr(model, "get_base_model"):
+        check_supported(model.active_peft_config)
+
+    shares = use != "training" and model.config.model_type not in REWRITE_THEIR_WEIGHTS
+    twin = copy.deepcopy(model, _shared_weights(model) if shares else {})
+    whole = twin.get_base_model() if has_adapter else twin
+    for part in whole.modules():  # else a change of mode would fetch kernels from the Hub
+        if isinstance(part, transformers.PreTrainedModel):
+            part.use_kernels = False
+    if not (_is_spread(model) or _is_quantised(model)):
+        whole.to(hardware.device, torch.float32 if use == "training" else None)
+    with no_hub_code():
+        body = whole if use == "classes" else whole.base_model
+        body.is_quantized = _is_quantised(model)
+        network = Network(body, copy.deepcopy(tokenizer), hardware, borrowed=shares)
+        return merged(twin, network) if has_adapter and use == "training" else network
+
+
+def _shared_weights(model: Any) -> dict[int, Any]:
+    """A memo for deepcopy, under which the copy has tensors of its own on the same memory."""
+    memo: dict[int, Any] = {}
+    for weight in model.parameters():
+        is_plain = type(weight) is Parameter
+        memo[id(weight)] = Parameter(weight.data, requires_grad=False) if is_plain else weight
+    offloaded = (getattr(hook, "weights_map", None) for hook in _hooks(model))
+    return memo | {id(weights): weights for weights in offloaded if weights is not None}
+
+
+def _hooks(model: Any) -> list[Any]:
+    """Those by which accelerate moves inputs and weights between devices."""
+    hooks = [part._hf_hook for part in model.modules() if hasattr(part, "_hf_hook")]
+    return [one for hook in hooks for one in getattr(hook, "hooks", [hook])]
+
+
+def _execution_devices(model: Any) -> list[torch.device]:
+    places = (getattr(hook, "execution_device", None) for hook in _hooks(model))
+    return [torch.device(place) for place in places if place is not None]
+
+
+def _is_spread(model: Any) -> bool:
+    return bool(_execution_devices(model))
+
+
+def _is_quantised(model: Any) -> bool:
+    return bool(getattr(model, "is_quantized", False))
