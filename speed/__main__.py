@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from mbench.workflows.data import fetch_model
-from speed import commands, kernels, leaderboard, reading, scale, scoring, training
+from speed import commands, headline, kernels, leaderboard, reading, scale, scoring, training
 
 PARTS = {
     "published": scoring.published,
@@ -18,6 +18,7 @@ PARTS = {
     "commands": commands.commands,
     "leaderboard": leaderboard.leaderboard,
     "training": training.training,
+    "headline": headline.headline,
     "import": scale.imports,
     "large": scale.large,
     "largest": scale.largest,

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from mbench.cli import main
 from mbench.neuro.regions import parcels_of
 from mbench.registry import default_registry
-from tests.support import archives
+from tests.support import archives, servers
 
 REAL_DATA = os.environ.get("MBENCH_DATA") and Path(os.environ["MBENCH_DATA"]).resolve()
 
@@ -87,6 +87,18 @@ def bert_folder(tmp_path_factory):
 def hub_cache(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     return tmp_path / "hub"
+
+
+@pytest.fixture
+def hub(hub_cache, monkeypatch):
+    """A server on this machine, which Hugging Face's client takes for the Hub."""
+    with servers.serving() as server:
+        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", server.url)
+        monkeypatch.delenv("MBENCH_OFFLINE")
+        yield server
 
 
 @pytest.fixture

@@ -130,6 +130,8 @@ class Account:
         }
 
     def __str__(self) -> str:
+        if not (self.plans or self.scorings):
+            return "Nothing is left to do."
         return "\n".join(["To do:", *(f"  {verb:8}  {text}" for verb, text in self._lines())])
 
     def _lines(self) -> Iterator[tuple[str, str]]:

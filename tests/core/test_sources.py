@@ -2,13 +2,16 @@ import hashlib
 import io
 import tarfile
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
 
 from mbench import MbenchError, Source
-from mbench.core.sources import fetch
+from mbench.core.sources import Member, fetch
+from mbench.core.throttling import Throttle
 
 CONTENT = b"the whole file\n" * 100
 
@@ -24,7 +27,7 @@ def whole(path):
 
 @pytest.fixture
 def server(monkeypatch):
-    """Answers each request with the next of `replies`: a body, a status, or (body, length)."""
+    """Each request gets the next of `replies`: a body, a status, (body, length) or Retry-After."""
     replies = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -32,6 +35,10 @@ def server(monkeypatch):
             reply = replies.pop(0)
             if isinstance(reply, int):
                 return self.send_error(reply)
+            if isinstance(reply, str):
+                self.send_response(429)
+                self.send_header("Retry-After", reply)
+                return self.end_headers()
             body, length = reply if isinstance(reply, tuple) else (reply, len(reply))
             self.send_response(200)
             self.send_header("Content-Length", str(length))
@@ -60,6 +67,43 @@ def test_a_failed_download_is_retried_and_never_kept(guard, failure, server, tmp
     server.replies.extend([failure, CONTENT])
     assert source.fetch().read_bytes() == CONTENT
     assert (source.fetch().exists(), source.state(), server.replies) == (True, "present", [])
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses that a download takes, in seconds, without taking them."""
+    taken, start = [], Throttle.__init__
+
+    def start_hurried(throttle):
+        start(throttle)
+        throttle.stopped.wait = lambda seconds: seconds > 0 and taken.append(round(seconds))
+
+    monkeypatch.setattr(Throttle, "__init__", start_hurried)
+    return taken
+
+
+def test_a_server_that_throttles_is_waited_for_as_long_as_it_asks(server, waits, caplog):
+    server.replies.extend(["7", 429, "soon", formatdate(time.time() + 300, usegmt=True), CONTENT])
+    assert Source("set/file", server.url, sha256(CONTENT)).fetch().read_bytes() == CONTENT
+    assert waits == pytest.approx([7, 30, 60, 300], abs=2)
+    assert "asks for fewer requests. Waiting 7 s." in caplog.text
+
+
+@pytest.mark.parametrize("refusals", [["86400"], [429] * 8])
+def test_a_download_that_is_refused_for_long_resumes_later(refusals, server, waits, monkeypatch):
+    monkeypatch.setattr("mbench.core.downloads.CONNECTIONS", 1)
+    sources = [Source(name, f"{server.url}/{name}", check=whole) for name in "ab"]
+    server.replies.extend([CONTENT, *refusals])
+    with pytest.raises(MbenchError, match="Try again in .* the same command resumes"):
+        fetch(sources)
+    server.replies.append(CONTENT)
+    assert [path.read_bytes() for path in fetch(sources)] == [CONTENT] * 2
+
+
+def test_a_file_that_came_alone_is_not_fetched_again_from_an_archive(server):
+    server.replies.append(CONTENT)
+    alone = Source("set/file", server.url).fetch()
+    assert Source("set/file", server.url, also_in=Member(f"{server.url}.tar", "f")).fetch() == alone
 
 
 def test_a_download_that_rotted_is_replaced(server):

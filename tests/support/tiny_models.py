@@ -15,6 +15,7 @@ import mbench
 
 SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 ENCODER = {**SIZE, "intermediate_size": 64}
+DECODER = {**ENCODER, "num_key_value_heads": 2, "head_dim": 16}
 # What sets deberta-v2-xlarge apart from the configuration's defaults.
 DEBERTA = {
     "relative_attention": True,
@@ -38,6 +39,32 @@ CONFIGS = {
     "t5": {**SIZE, "d_ff": 64, "d_kv": 16},
     "bart": {"d_model": 32, "encoder_layers": 2, "decoder_layers": 1, "encoder_ffn_dim": 64},
     "fnet": {"hidden_size": 32, "num_hidden_layers": 2, "intermediate_size": 64},
+    "llama": DECODER,
+    "mixtral": {**DECODER, "num_local_experts": 4},
+    "mamba": {"hidden_size": 32, "num_hidden_layers": 2},
+    "rwkv": {"hidden_size": 32, "num_hidden_layers": 3, "rescale_every": 1},
+    "funnel": {
+        **{"block_sizes": [1, 1], "d_model": 32, "n_head": 2, "d_head": 16, "d_inner": 64},
+        "architectures": ["FunnelModel"],
+    },
+    "canine": ENCODER,
+    "t5gemma": {"encoder": DECODER, "decoder": DECODER},
+    "llama4": {
+        "text_config": {**DECODER, "intermediate_size_mlp": 64, "num_local_experts": 2},
+        "vision_config": {
+            **ENCODER,
+            **dict.fromkeys(
+                ["vision_output_dim", "projector_input_dim", "projector_output_dim"], 8
+            ),
+            "image_size": 28,
+        },
+    },
+    "gemma3n_text": {
+        **DECODER,
+        "vocab_size_per_layer_input": 2000,
+        "num_kv_shared_layers": 0,
+        "activation_sparsity_pattern": [0.0, 0.0],
+    },
 }
 STORIES = Path(mbench.__file__).parent / "plugins/benchmarks/demo/stories.csv"
 
@@ -58,7 +85,10 @@ def word_tokenizer(corpus=None, *, special_tokens=True, **settings):
 def tiny(kind="bert", *, corpus=None, seed=0, auto=transformers.AutoModel, **config):
     """A model and its tokenizer."""
     tokenizer = word_tokenizer(corpus, special_tokens=kind != "gpt2")
-    settings = {"vocab_size": len(tokenizer), "pad_token_id": 1} | CONFIGS[kind] | config
+    words = {"vocab_size": len(tokenizer), "pad_token_id": 1}
+    settings = words | CONFIGS[kind] | config
+    for part in settings.keys() & {"encoder", "decoder", "text_config"}:
+        settings[part] = words | settings[part]
     torch.manual_seed(seed)
     return auto.from_config(transformers.AutoConfig.for_model(kind, **settings)).eval(), tokenizer
 
@@ -69,14 +99,14 @@ def save(folder, model, tokenizer):
     return folder
 
 
-def save_deberta(folder, corpus=None):
+def save_deberta(folder, corpus=None, n_pieces=900):
     """As microsoft/deberta-v2-xlarge is published: spm.model and pytorch_model.bin, no more."""
     folder.mkdir(parents=True, exist_ok=True)
     pieces = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter((corpus or STORIES.read_text()).splitlines()),
         model_writer=pieces,
-        vocab_size=900,
+        vocab_size=n_pieces,
         hard_vocab_limit=False,
         minloglevel=2,
         **{"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3},

@@ -14,7 +14,7 @@ def test_options_pick_the_run_that_they_describe(study, base):
         return mbench.score(name, "demo.tom", options={"train": study / "train.csv"}, **options)
 
     plain = score(train=True, epochs=1)
-    with pytest.raises(mbench.MbenchError, match="not been trained with these options"):
+    with pytest.raises(mbench.MbenchError, match="not been trained like this"):
         score(seed=1)
     tagged = score(train=True, epochs=1, seed=1)
     first, second = stored_models()
@@ -77,5 +77,5 @@ def test_a_terminal_is_offered_the_training_with_its_time(answer, study, base, c
     monkeypatch.setattr("mbench.cli.shared.at_terminal", lambda: True)
     command = ["score", "-m", f"{base}-ft", "-b", "demo.tom", "-o", f"train={study / 'train.csv'}"]
     done = cli(*command, "-o", "epochs=1", typed=answer, fails=answer == "n")
-    assert "takes about 1 minute" in done.stderr
+    assert "-ft: about " in done.stderr.partition("Go ahead?")[0]
     assert len(stored_models()) == (answer == "y")

@@ -44,9 +44,7 @@ def test_from_nothing_to_a_score_and_the_second_time_without_training(study, hub
     ]
     option = ["--option", f"train={study / 'train.csv'}"]
     refusal = cli(*command, *option, fails=True)
-    assert refusal.stderr.endswith(
-        f"mbench train --model deberta-v2-xlarge --recipe ethics {' '.join(option)}\n"
-    )
+    assert refusal.stderr.endswith(f"mbench {' '.join([*command, *option])} --train\n")
     first, second = (cli(*command, *option, "--train") for _ in range(2))
     assert "Training" in first.stderr
     assert "Training" not in second.stderr

@@ -1,11 +1,13 @@
 """LoRA adapters: applying one to the bare network, whichever its head, and merging it."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
 from mbench.core.errors import MbenchError, listing
 from mbench.plugins.models.network import Network
 from mbench.plugins.models.probes import agree, probe
+from mbench.plugins.models.weights import blocks
 
 PEFT_PREFIX = "base_model.model."
 
@@ -35,9 +37,17 @@ def with_adapter(module: Any, folder: Path) -> Any:
     if not adapted:
         raise MbenchError(f"No weight of the adapter {folder} fits its base model.")
 
+    # Experts are adapted as parameters, and their layers go by the names of those.
+    config.target_parameters = [bare(name) for name in config.target_parameters or ()] or None
+    owners = tuple(name.rpartition(".")[0] for name in config.target_parameters or ())
+    adapted = {
+        k: v for k, v in adapted.items() if not k.replace(".base_layer", "").endswith(owners)
+    }
+
     def by_bare_name(patterns: dict[str, int], usual: int) -> dict[str, int]:
         keys = {name: get_pattern_key(patterns, original) for name, original in adapted.items()}
-        return {f"^{name}": patterns.get(key, usual) for name, key in keys.items()}
+        of_layers = {f"^{name}": patterns.get(key, usual) for name, key in keys.items()}
+        return of_layers | {bare(key): value for key, value in patterns.items() if owners}
 
     _add_tokens(module, weights)
     config.target_modules = set(adapted)
@@ -64,8 +74,12 @@ def check_supported(config: Any) -> None:
 def merged(wrapped: Any, network: Network) -> Network:
     """`network`, which `wrapped` wraps, with the adapter in its weights and the same states."""
     unmerged = probe(network)
-    for weight in wrapped.parameters():  # replicated layers share their memory
-        weight.data = weight.data.clone()
+    used = set()
+    for owner in (part for block in blocks(network.whole) for part in block.modules()):
+        for name, weight in list(owner.named_parameters(recurse=False)):
+            if weight in used:  # a replicated layer shares its weights, but not its adapter
+                setattr(owner, name, copy.deepcopy(weight))
+            used.add(weight)
     wrapped.merge_and_unload()
     if not agree(unmerged, probe(network)):
         raise MbenchError(

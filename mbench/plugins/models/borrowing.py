@@ -43,7 +43,7 @@ def borrow(model: Any, tokenizer: Any, hardware: Hardware, use: Use) -> Network:
     whole = twin.get_base_model() if has_adapter else twin
     for part in whole.modules():  # else a change of mode would fetch kernels from the Hub
         if isinstance(part, transformers.PreTrainedModel):
-            part.use_kernels = False
+            part._kernels_device, part.use_kernels = hardware.device, False
     if not (_is_spread(model) or _is_quantised(model)):
         whole.to(hardware.device, torch.float32 if use == "training" else None)
     with no_hub_code():

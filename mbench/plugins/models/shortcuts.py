@@ -43,8 +43,9 @@ class PackedLinear(torch.nn.Module):
 
 def prepare_layers(module: Any, hardware: Hardware) -> int:
     """Do once what would else be done for every batch; return the best tokens a batch."""
-    has_adapter = any(hasattr(part, "base_layer") for part in module.modules())
-    packs = module.config.model_type in BLOCKS and not has_adapter and _can_pack(hardware)
+    # An adapter reads the weights of its layer, and accelerate's hooks fetch them.
+    is_wrapped = any(hasattr(p, "base_layer") or hasattr(p, "_hf_hook") for p in module.modules())
+    packs = module.config.model_type in BLOCKS and not is_wrapped and _can_pack(hardware)
     for name, part in list(module.named_modules()):
         if type(part) is NewGELUActivation:  # the same function in one step, not eight
             module.set_submodule(name, torch.nn.GELU("tanh"))

@@ -32,8 +32,8 @@ def on_cluster(
     with ExitStack() as stack:
         if workers:
             # Libraries read these on import, so they must be set before a worker starts.
-            threads = dict.fromkeys(THREAD_VARIABLES, str(max(1, machine.cores() // workers)))
-            stack.enter_context(patch.dict(os.environ, threads))
+            threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, machine.cores() // workers))
+            stack.enter_context(patch.dict(os.environ, dict.fromkeys(THREAD_VARIABLES, threads)))
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,

@@ -48,7 +48,7 @@ def test_batched_activations_equal_those_of_single_texts(kind, pooling):
     assert list(found["layer"]) == ["0", "1", "2"]
 
 
-@pytest.mark.parametrize("kind", ["bert", "gpt2", "t5", "bart"])
+@pytest.mark.parametrize("kind", [*BLOCKS, "t5", "bart"])
 def test_a_folder_gives_what_the_live_model_gives(kind, tmp_path):
     model, tokenizer = tiny(kind)
     found = activations(save(tmp_path / "m", model, tokenizer))
@@ -56,9 +56,9 @@ def test_a_folder_gives_what_the_live_model_gives(kind, tmp_path):
 
 
 @pytest.mark.parametrize("kind", [*BLOCKS, "t5"])
-def test_bf16_stays_close_to_fp32(kind):
-    live = tiny(kind)
-    rough, exact = activations(live, precision="bf16"), activations(live)
+def test_bf16_stays_close_to_fp32(kind, tmp_path):
+    folder = save(tmp_path / "m", *tiny(kind))
+    rough, exact = activations(folder, precision="bf16"), activations(folder)
     assert rough.dtype == "float32"
     assert rough.attrs["precision"] == "bf16"
     assert 0 < abs(rough - exact).max() < 0.05
