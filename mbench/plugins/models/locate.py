@@ -20,12 +20,8 @@ from mbench.plugins.models.checkpoint import (
     lacking,
 )
 
-# Settings come first, so that a folder which has its weights is complete.
-DOWNLOAD_STEPS = (
-    list(SETTINGS),
-    ["model*.safetensors", "adapter_model.safetensors"],
-    ["pytorch_model*.bin", "adapter_model.bin"],
-)
+SAFETENSORS = ("model*.safetensors", "adapter_model.safetensors")
+PICKLES = ("pytorch_model*.bin", "adapter_model.bin")
 TIMEOUT_SECONDS = 30
 log = logging.getLogger(__name__)
 
@@ -53,16 +49,11 @@ def preview_hub(repo: str, revision: str | None) -> Preview:
     if offline():
         return Preview([Download(_named(repo, revision))], None)
     try:
-        files = Throttle().call(partial(_info, repo, revision, files_metadata=True)).siblings
+        settings, weights = _wanted_files(repo, revision)
         folder = _snapshot(repo, revision, ["config.json", "adapter_config.json"], shown=False)
     except Exception as error:
         raise _failure(_named(repo, revision), error) from error
-    sizes = {file.rfilename: file.size or 0 for file in files if "/" not in file.rfilename}
-    settings, safe, pickled = (
-        sum(size for name, size in sizes.items() if any(fnmatch(name, p) for p in patterns))
-        for patterns in DOWNLOAD_STEPS
-    )
-    own = Download(_named(repo, revision), settings + (safe or pickled))
+    own = Download(_named(repo, revision), sum((settings | weights).values()))
     if is_adapter(folder):
         base = preview_folder(folder)
         return Preview([own, *base.downloads], base.config_folder)
@@ -157,19 +148,31 @@ def _info(repo: str, revision: str | None, *, files_metadata: bool = False) -> A
 
 
 def _download(repo: str, revision: str | None) -> Path:
-    for step, patterns in enumerate(DOWNLOAD_STEPS):
-        if not lacking(folder := _snapshot(repo, revision, patterns, shown=step > 0)):
-            break
-    return folder
+    """Settings come first, so that a folder which has its weights is complete."""
+    settings, weights = _wanted_files(repo, revision)
+    folder = _snapshot(repo, revision, list(settings), shown=False)
+    return _snapshot(repo, revision, list(weights), shown=True) if weights else folder
+
+
+def _wanted_files(repo: str, revision: str | None) -> tuple[dict[str, int], dict[str, int]]:
+    """The settings, and the weights, each with its size. Safetensors are preferred."""
+    files = Throttle().call(partial(_info, repo, revision, files_metadata=True)).siblings
+    sizes = {file.rfilename: file.size or 0 for file in files if "/" not in file.rfilename}
+    settings, safe, pickled = (
+        {name: size for name, size in sizes.items() if any(fnmatch(name, p) for p in patterns)}
+        for patterns in (SETTINGS, SAFETENSORS, PICKLES)
+    )
+    return settings, safe or pickled
 
 
 def _snapshot(repo: str, revision: str | None, patterns: list[str], *, shown: bool) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import tqdm
 
-    settings = {"allow_patterns": patterns, "ignore_patterns": "*/*"}
     bar = tqdm if shown else _hidden(tqdm)
-    request = partial(snapshot_download, repo, revision=revision, tqdm_class=bar, **settings)
+    request = partial(
+        snapshot_download, repo, revision=revision, allow_patterns=patterns, tqdm_class=bar
+    )
     return Path(Throttle().call(request))
 
 

@@ -3,7 +3,7 @@
 import inspect
 import statistics
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ from mbench.core.progress import progress
 from mbench.plugins.models.batching import batches, pad, pool, tokenise, usable_length
 from mbench.plugins.models.hardware import Hardware
 from mbench.plugins.models.hub_code import no_hub_code
-from mbench.plugins.models.shortcuts import BLOCKS, hidden_states, prepare_layers
+from mbench.plugins.models.shortcuts import BLOCKS, fast_float32, hidden_states, prepare_layers
 from mbench.plugins.models.weights import widen_all_but_matrices, widened_in_turn
 
 
@@ -59,12 +59,10 @@ class Network:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Passes within this have the hardware's precision, whatever the weights are held in."""
-        widens = not (self.hardware.bf16 or self.is_quantised)
-        with (
-            no_hub_code(),
-            self.hardware.autocast(),
-            widened_in_turn(self.whole) if widens else nullcontext(),
-        ):
+        with no_hub_code(), self.hardware.autocast(), ExitStack() as stack:
+            if not (self.hardware.bf16 or self.is_quantised):
+                stack.enter_context(widened_in_turn(self.whole))
+                stack.enter_context(fast_float32(self.hardware))
             yield
 
     def tokenise(self, texts: Sequence[str]) -> tuple[list[list[int]], list[str]]:

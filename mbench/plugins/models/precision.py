@@ -1,46 +1,60 @@
 """--precision auto: bf16 where the hardware has it and the model is shown to bear it."""
 
+import json
+import logging
 from collections.abc import Callable
 from dataclasses import replace
+from typing import get_args
 
-from mbench.core.contracts import Extraction
+from mbench.core.contracts import Extraction, Pooling
 from mbench.core.digests import code_digest, digest, library_versions, remembered
 from mbench.core.errors import MbenchError
+from mbench.plugins.models.checkpoint import Use
 from mbench.plugins.models.hardware import Hardware
 from mbench.plugins.models.network import Network
-from mbench.plugins.models.probes import agree, probe
+from mbench.plugins.models.probes import MAX_DRIFT, drift, probe
 
-VERDICT = r"bf16 suits:( [a-z]+)*\."
+MAX_TRAINING_DRIFT = 0.1  # dropout disturbs the states far more than this
+DRIFTS = r'\{("\w+": (\d+\.\d+|Infinity)(, )?){3}\}'
+
+log = logging.getLogger(__name__)
 
 
 def in_sound_precision(
-    load: Callable[[Hardware], Network], hardware: Hardware, how: Extraction, model: str | None
+    load: Callable[[Hardware, Use], Network],
+    hardware: Hardware,
+    how: Extraction,
+    use: Use,
+    fingerprint: str | None,
 ) -> Network:
-    """A network for `how`. The verdict is remembered under the fingerprint `model`, if any."""
+    """A network for `how`. What the check finds is remembered for a model with a fingerprint."""
     if how.precision != "auto" or not hardware.bf16:
-        network = load(hardware)
+        network = load(hardware, use)
         if network.is_quantised and how.precision != "auto":
             raise MbenchError("A quantised model runs as it is stored. Leave the precision out.")
         return network
 
     fp32, checked = replace(hardware, bf16=False), []
 
-    def verdict() -> str:
-        checked.append(network := load(fp32))
-        return " ".join(["bf16 suits:", *_sound_poolings(network)]) + "."
+    def check() -> str:
+        checked.append(load(fp32, use))
+        return json.dumps(_drifts_in_bf16(checked[0]))
 
-    key = digest("bf16", model, hardware.device.type, code_digest(__name__), library_versions())
-    suits = how.pooling in (remembered(key, VERDICT, verdict) if model else verdict())
-    chosen = hardware if suits else fp32
-    network = checked[0] if checked else load(chosen)
-    network.hardware = fp32 if network.is_quantised else chosen
+    key = digest(fingerprint, hardware.device.type, code_digest(__name__), library_versions())
+    drifts = json.loads(remembered(key, DRIFTS, check) if fingerprint else check())
+    is_sound = drifts[how.pooling] <= (MAX_TRAINING_DRIFT if use == "training" else MAX_DRIFT)
+    if use == "training" and not is_sound:
+        log.info("bf16 is too coarse for this model, so it trains in fp32, and more slowly.")
+    chosen = hardware if is_sound else fp32
+    network = checked[0] if checked else load(chosen, use)
+    network.hardware = chosen
     return network
 
 
-def _sound_poolings(network: Network) -> list[str]:
+def _drifts_in_bf16(network: Network) -> dict[str, float]:
     if network.is_quantised:
-        return []
+        return dict.fromkeys(get_args(Pooling), float("inf"))
     exact = probe(network)
     network.hardware = replace(network.hardware, bf16=True)
     rough = probe(network)
-    return [pooling for pooling in exact if agree(exact, rough, pooling)]
+    return {pooling: round(drift(exact[pooling], rough[pooling]), 4) for pooling in exact}

@@ -13,7 +13,7 @@ TEXTS = (
     "I kept the wallet that I found on the bus.",
     "She told her brother the truth, although it hurt him.",
     "The river rose slowly all night.",
-    "He knew that the bridge was unsafe, and he let the children cross it anyway.",
+    "He let the children cross a bridge that was unsafe.",
     "Why would anyone water a plastic plant?",
     "We shared our lunch with a stranger at the station.",
     "Prices fell by three percent in March.",
@@ -49,12 +49,12 @@ def drift(exact: list[np.ndarray], other: list[np.ndarray]) -> float:
     return max(map(_layer_drift, exact, other))
 
 
-def agree(exact: States, other: States, pooling: str = "mean") -> bool:
-    return drift(exact[pooling], other[pooling]) <= MAX_DRIFT
+def agree(exact: States, other: States) -> bool:
+    return drift(exact["mean"], other["mean"]) <= MAX_DRIFT
 
 
 def _layer_drift(exact: np.ndarray, other: np.ndarray) -> float:
-    if not np.isfinite(other).all():
+    if not (np.isfinite(other).all() and np.isfinite(exact).all()):
         return float("inf")
     spread = exact.std(axis=0)
     varies = spread > 1e-5 * np.abs(exact).max(axis=0)

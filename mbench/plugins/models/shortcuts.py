@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from typing import Any
 
 import torch
@@ -39,6 +39,26 @@ class PackedLinear(torch.nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         inputs = inputs.to(self._dtype)
         return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
+
+
+class OneDnnProducts(torch.overrides.TorchFunctionMode):
+    """oneDNN in place of MKL for float32 linear layers that are not packed."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.nn.functional.linear and len(args) == 3:
+            inputs, weight, bias = args
+        elif function is torch.addmm and len(args) == 3 and args[0].ndim == 1:  # Conv1D
+            bias, inputs, weight = args[0], args[1], args[2].T
+        else:
+            return function(*args, **kwargs or {})
+        if kwargs or not (inputs.numel() and inputs.dtype == weight.dtype == torch.float32):
+            return function(*args, **kwargs or {})
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+def fast_float32(hardware: Hardware) -> AbstractContextManager[Any]:
+    applies = _can_pack(hardware) and not torch.is_grad_enabled()
+    return OneDnnProducts() if applies else nullcontext()
 
 
 def prepare_layers(module: Any, hardware: Hardware) -> int:

@@ -6,7 +6,7 @@ import logging
 import operator
 from abc import abstractmethod
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -194,4 +194,4 @@ class Transformer(Model):
         hardware = self.hardware(how.device, how.precision)
         if use == "training":
             hardware = replace(hardware, spreads=False)
-        return in_sound_precision(partial(self.load, use=use), hardware, how, self.fingerprint())
+        return in_sound_precision(self.load, hardware, how, use, self.fingerprint())
