@@ -23,7 +23,7 @@ from mbench.plugins.models.weights import block_matrices, blocks
 
 CHARACTERS_A_TOKEN = 4.2
 FILE_BYTES_A_SECOND = 3e8  # to hash and load weights, or to save and check them
-SLACK = 1.1  # the allocator's waste
+SLACK, ACTIVATION_SLACK = 1.1, 1.5  # the allocator's waste, which grows where sizes vary
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,9 @@ def _training(module: Any, hardware: Hardware, work: Workload) -> Cost:
     passes = sum((1.2 + recomputes) * t.forward_seconds + t.backward_seconds for t in trials)
     step = depth * passes + trained * _optimizer_seconds_a_byte(hardware)
     seconds = work.n_steps * step + 2 * weights / FILE_BYTES_A_SECOND
-    return cost._replace(n_bytes=cost.n_bytes + int(SLACK * activations), seconds=seconds)
+    return cost._replace(
+        n_bytes=cost.n_bytes + int(ACTIVATION_SLACK * activations), seconds=seconds
+    )
 
 
 def _cost(hardware: Hardware, n_bytes: int) -> Cost:
