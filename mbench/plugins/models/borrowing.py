@@ -55,12 +55,18 @@ def borrow(model: Any, tokenizer: Any, hardware: Hardware, use: Use) -> Network:
 
 def _shared_weights(model: Any) -> dict[int, Any]:
     """A memo for deepcopy, under which the copy has tensors of its own on the same memory."""
-    memo: dict[int, Any] = {}
-    for weight in model.parameters():
-        is_plain = type(weight) is Parameter
-        memo[id(weight)] = Parameter(weight.data, requires_grad=False) if is_plain else weight
+    memo = {id(weight): _alias(weight) for weight in model.parameters()}
     offloaded = (getattr(hook, "weights_map", None) for hook in _hooks(model))
     return memo | {id(weights): weights for weights in offloaded if weights is not None}
+
+
+def _alias(weight: torch.Tensor) -> torch.Tensor:
+    """bitsandbytes keeps scales as attributes of a weight, and moves them in its first pass."""
+    if not issubclass(type(weight), Parameter):  # it wraps other tensors, and has no memory
+        return weight
+    alias = torch.Tensor._make_subclass(type(weight), weight.data)
+    vars(alias).update({name: copy.copy(value) for name, value in vars(weight).items()})
+    return alias
 
 
 def _hooks(model: Any) -> list[Any]:

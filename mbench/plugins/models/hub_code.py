@@ -35,6 +35,5 @@ def _set_switch(value: str | None) -> None:
 
 def _refuse(repo: str, *_: object, **__: object) -> None:
     raise MbenchError(
-        f"This model needs the code in {repo} on the Hub, and mbench never fetches code. "
-        "Use a checkpoint that is not quantised in this way."
+        f"A layer asks for the code in {repo} on the Hub, and mbench never fetches code."
     )

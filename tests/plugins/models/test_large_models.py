@@ -168,10 +168,19 @@ def test_a_quantised_checkpoint_is_scored_but_not_tuned(tmp_path):
         default_registry().create("model", folder).trainable("cpu", "auto")
 
 
+class Scaled(torch.nn.Parameter):
+    """As in bitsandbytes, where a layer takes the scale from its weight in the first pass."""
+
+
 def test_a_quantised_live_model_runs_as_it_is(with_bf16):
     model, tokenizer = tiny("llama")
     model.is_quantized = True
-    found = activations((model, tokenizer), precision="auto")
+    layer = model.layers[0].mlp.up_proj
+    layer.weight = Scaled(layer.weight)
+    layer.weight.scale = 2
+    with layer.register_forward_pre_hook(lambda own, _: setattr(own.weight, "scale", None)):
+        found = activations((model, tokenizer), precision="auto")
+    assert layer.weight.scale == 2
     assert found.attrs["precision"] == "quantised"
     np.testing.assert_allclose(found, one_by_one(model, tokenizer), atol=2e-5)
     with pytest.raises(mbench.MbenchError, match="runs as it is stored"):
