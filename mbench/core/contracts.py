@@ -192,8 +192,9 @@ class Benchmark(Plugin, ABC):
 
     def text_lengths(self) -> TextLengths | None:
         """For estimates of time. Override it to answer before the data are downloaded."""
-        if any(isinstance(s, Source) and not s.locate() for s in self.sources() or ()):
-            return None
+        sources = self.sources()
+        if sources is None or any(isinstance(s, Source) and not s.locate() for s in sources):
+            return None  # loading might download
         dataset = self.load()
         splits = (split for split in (dataset.target, dataset.train) if split is not None)
         return TextLengths(*([*map(len, set(s["stimulus"].values.flat))] for s in splits))

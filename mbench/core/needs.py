@@ -32,6 +32,7 @@ class Workload:
     lora: int = 0
     token_budget: int | None = None
     gradient_checkpointing: bool = False
+    free_bytes: int | None = None  # if the user has said how much memory there is
 
 
 class Cost(NamedTuple):

@@ -1,10 +1,12 @@
 """Fitting a training run into the memory there is, without changing its method."""
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from mbench.core.machine import free_memory
 from mbench.core.needs import Cost, Workload, typical
 from mbench.training import defaults
 from mbench.training.plan import PlannedStage, TrainingPlan
@@ -43,10 +45,7 @@ def cost_of(plan: TrainingPlan) -> Cost | None:
         costs.append(cost)
     seconds = [cost.seconds for cost in costs if cost.seconds is not None]
     total = sum(seconds) * (1 + plan.settings.cross_fit) if len(seconds) == len(costs) else None
-    largest = max(costs, key=lambda cost: cost.n_bytes)._replace(seconds=total)
-    if plan.resources.memory_gb:
-        return largest._replace(free_bytes=int(plan.resources.memory_gb * 1e9))
-    return largest
+    return max(costs, key=lambda cost: cost.n_bytes)._replace(seconds=total)
 
 
 def _savings(plan: TrainingPlan) -> Iterator[dict[str, object]]:
@@ -84,4 +83,13 @@ def _workload(plan: TrainingPlan, stage: PlannedStage, team: Team) -> Workload |
         lora=plan.settings.lora,
         token_budget=plan.resources.token_budget,
         gradient_checkpointing=bool(plan.settings.lora if checkpointing is None else checkpointing),
+        free_bytes=_own_memory(plan, team),
     )
+
+
+def _own_memory(plan: TrainingPlan, team: Team) -> int | None:
+    if plan.resources.memory_gb:
+        return int(plan.resources.memory_gb * 1e9)
+    if team.size > 1 and team.device == "cpu":
+        return free_memory() // int(os.environ.get("LOCAL_WORLD_SIZE", team.size))
+    return None

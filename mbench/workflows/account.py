@@ -70,16 +70,16 @@ class Account:
         return [fit(plan) for plan in self.plans]
 
     @cached_property
-    def data(self) -> dict[Benchmark, Download]:
+    def data(self) -> list[tuple[Benchmark, Download]]:
         benchmarks = [benchmark for scoring in self.scorings for benchmark in scoring.benchmarks]
         benchmarks += [b for plan in self.plans for s in plan.stages for b, _ in s.benchmarks]
-        found, counted = {}, set[str]()
-        for benchmark in dict.fromkeys(benchmarks):
+        found, counted = [], set[str]()
+        for benchmark in benchmarks:
             sources = [s for s in benchmark.sources() or () if isinstance(s, Source)]
             sizes = {s.address: s.size for s in sources if not s.locate()}
             if new := [size for address, size in sizes.items() if address not in counted]:
                 n_bytes = None if None in new else sum(filter(None, new))
-                found[benchmark] = Download(benchmark.name, n_bytes, len(new))
+                found.append((benchmark, Download(benchmark.name, n_bytes, len(new))))
             counted.update(sizes)
         return found
 
@@ -93,7 +93,7 @@ class Account:
 
     @property
     def downloads(self) -> list[Download]:
-        return [*self.data.values(), *self.weights]
+        return [download for _, download in self.data] + self.weights
 
     def approve(self, *, train: bool, ask: Callable[[], bool] | None = None) -> None:
         """Log the account, or raise it. Training needs `train`, or else a yes from `ask`."""
@@ -155,11 +155,11 @@ class Account:
     def _fetch_command(self) -> str:
         options = {
             key: value
-            for benchmark in self.data
+            for benchmark, _ in self.data
             for key, value in benchmark.options.model_dump(exclude_defaults=True).items()
         }
         models = [word for download in self.weights for word in ("--model", download.name)]
-        names = [benchmark.name for benchmark in self.data]
+        names = [benchmark.name for benchmark, _ in self.data]
         return shlex.join(["mbench", "data", "fetch", *names, *models, *option_flags(options)])
 
     def _too_large(self, plan: TrainingPlan) -> MbenchError:

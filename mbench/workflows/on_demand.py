@@ -85,7 +85,8 @@ def _stored_like(model: Model, plan: TrainingPlan, asked: Mapping[str, Any]) -> 
     named = find_model(name)
 
     def fits(run: TrainedModel) -> bool:
-        same_base = run.record.provenance["base"]["fingerprint"] == plan.base.fingerprint()
+        tuned_from = run.record.provenance["base"]["fingerprint"]
+        same_base = bool(plan.base.missing()) or tuned_from == plan.base.fingerprint()
         return (
             same_base or name != plan.plain_name
         ) and asked.items() <= run.record.options.items()

@@ -11,7 +11,13 @@ from mbench.core.errors import MbenchError
 from mbench.core.events import Event
 from mbench.core.options import parse_options, refuse_unknown
 from mbench.core.recipes import ResourceSettings, RunSettings, Stage, StageSettings
-from mbench.core.trained import DEFAULT_RECIPE, TrainedModel, TunedName, damaged_files
+from mbench.core.trained import (
+    DEFAULT_RECIPE,
+    TrainedModel,
+    TunedName,
+    damaged_files,
+    stored_models,
+)
 from mbench.registry import default_registry
 from mbench.training.plan import PlannedStage, TrainingPlan
 from mbench.workflows.account import Account
@@ -99,6 +105,9 @@ def account_of(plan: TrainingPlan) -> Account:
 def ensure_trained(
     plan: TrainingPlan, listeners: Sequence[Callable[[Event], None]] = ()
 ) -> TrainedModel:
+    alike = [run for run in stored_models() if run.record.options == plan.options]
+    if any(run.name.startswith(plan.plain_name) for run in alike) and (stored := _sound_copy(plan)):
+        return stored  # whatever had to be downloaded to tell
     account = account_of(plan)
     account.approve(train=True)
     return run_training(account.trainings[0].plan if account.plans else plan, listeners)

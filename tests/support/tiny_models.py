@@ -39,6 +39,7 @@ CONFIGS = {
     "t5": {**SIZE, "d_ff": 64, "d_kv": 16},
     "bart": {"d_model": 32, "encoder_layers": 2, "decoder_layers": 1, "encoder_ffn_dim": 64},
     "fnet": {"hidden_size": 32, "num_hidden_layers": 2, "intermediate_size": 64},
+    "deberta": ENCODER,
     "llama": DECODER,
     "mixtral": {**DECODER, "num_local_experts": 4},
     "mamba": {"hidden_size": 32, "num_hidden_layers": 2},

@@ -2,7 +2,7 @@
 
 import shlex
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pytest
 from hypothesis import given
@@ -16,7 +16,7 @@ from mbench.plugins.benchmarks.koster_hale import files
 from mbench.plugins.models.stored import FolderModel
 from mbench.registry import default_registry
 from tests.support import learnable, servers
-from tests.support.tiny_models import save_deberta
+from tests.support.tiny_models import save, save_deberta, tiny
 
 HEADLINE = ["score", "--model", "deberta-v2-xlarge-ft", "--benchmark", "koster-hale.tom"]
 
@@ -67,7 +67,9 @@ def test_the_headline_takes_one_account_and_one_command(nothing_here, cli):
 
 def test_what_will_not_fit_stops_before_any_download(nothing_here, cli, monkeypatch):
     def cost(_, work):
-        return mbench.Cost("cpu", (4 if work.lora else 18) * 10**9, 8 * 10**9, 60)
+        return mbench.Cost(
+            "cpu", (4 if work.lora else 18) * 10**9, work.free_bytes or 8 * 10**9, 60
+        )
 
     monkeypatch.setattr("mbench.plugins.models.transformer.Transformer.cost", cost)
     refusal = cli(*HEADLINE, "--train", fails=True).stderr
@@ -128,6 +130,37 @@ def test_the_estimate_counts_weights_moments_and_activations(bert_folder, tmp_pa
     sizes = [model.cost(work).n_bytes for work in [*ways, replace(ways[-1], lora=8)]]
     weights = 4 * transformers.AutoModel.from_config(model.architecture()).num_parameters()
     assert sizes[0] > sizes[1] > sizes[2] > 5 * weights > 2 * weights > sizes[3] > weights
+
+
+def test_memory_gb_counts_where_less_seems_free(bert_folder, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("mbench.plugins.models.hardware.free_memory", lambda: 1)
+    learnable.responses().to_csv(table := tmp_path / "table.csv", index=False)
+    command = ["train", "-m", bert_folder, "--recipe", table, "--epochs", 1]
+    assert "will not fit" in cli(*command, fails=True).stderr
+    assert "-ft-table: about " in cli(*command, "-o", "memory_gb=64").stderr
+    assert "To do" not in cli(*command).stderr
+
+
+def test_a_dry_run_lists_a_newer_commit_and_keeps_the_cached_one(hub, tmp_path, cli, monkeypatch):
+    command = ["score", "-m", "lab/m", "-b", "demo.tom", "--json"]
+    hub.publish("lab/m", save(tmp_path / "old", *tiny()))
+    old = cli(*command).objects
+    hub.publish("lab/m", save(tmp_path / "new", *tiny(seed=1)))
+    hub.requests.clear()
+    assert cli(*command, "--dry-run").objects[0]["downloads"][0]["name"] == "lab/m"
+    assert fetched(hub) == {"config.json"}
+    monkeypatch.setenv("MBENCH_OFFLINE", "1")
+    assert cli(*command).objects == old
+
+
+def test_a_benchmark_need_not_be_hashable_or_list_its_sources():
+    @dataclass
+    class Own(mbench.Benchmark):
+        def load(self):
+            return default_registry().create("benchmark", "demo.tom").load()
+
+    assert Own().text_lengths() is None
+    assert mbench.score("length", Own()).n_stimuli
 
 
 def test_a_dry_run_of_training_trains_nothing(bert_folder, tmp_path, cli):

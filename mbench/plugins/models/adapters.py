@@ -24,6 +24,11 @@ def with_adapter(module: Any, folder: Path) -> Any:
     if config.peft_type != "LORA":
         raise MbenchError(f"{folder} is not a LoRA adapter. Merge it and save the full model.")
     check_supported(config)
+    if any(weight.is_meta for weight in module.parameters()):  # peft would load nothing there
+        raise MbenchError(
+            f"The base of the adapter {folder} does not fit on the GPUs, and an adapter cannot be "
+            "put on offloaded layers. Merge it and save the model, or use --device cpu."
+        )
 
     def bare(name: str) -> str:
         return name.removeprefix(PEFT_PREFIX).removeprefix(f"{module.base_model_prefix}.")

@@ -37,6 +37,11 @@ def borrow(model: Any, tokenizer: Any, hardware: Hardware, use: Use) -> Network:
         )
     if has_adapter := hasattr(model, "get_base_model"):
         check_supported(model.active_peft_config)
+    elif use == "training" and any(hasattr(part, "base_layer") for part in model.modules()):
+        raise MbenchError(
+            "The model has adapter layers, but is not a PeftModel, so they cannot be merged for "
+            "tuning. Pass the PeftModel, or the folder that save_pretrained writes."
+        )
 
     shares = use != "training" and model.config.model_type not in REWRITE_THEIR_WEIGHTS
     twin = copy.deepcopy(model, _shared_weights(model) if shares else {})
@@ -62,8 +67,8 @@ def _shared_weights(model: Any) -> dict[int, Any]:
 
 def _alias(weight: torch.Tensor) -> torch.Tensor:
     """bitsandbytes keeps scales as attributes of a weight, and moves them in its first pass."""
-    if not issubclass(type(weight), Parameter):  # it wraps other tensors, and has no memory
-        return weight
+    if not issubclass(type(weight), Parameter):  # it may wrap other tensors, as torchao's do
+        return Parameter(weight.detach(), requires_grad=False)
     alias = torch.Tensor._make_subclass(type(weight), weight.data)
     vars(alias).update({name: copy.copy(value) for name, value in vars(weight).items()})
     return alias
@@ -85,4 +90,5 @@ def _is_spread(model: Any) -> bool:
 
 
 def _is_quantised(model: Any) -> bool:
-    return bool(getattr(model, "is_quantized", False))
+    has_own_types = any(type(weight) is not Parameter for weight in model.parameters())
+    return has_own_types or bool(getattr(model, "is_quantized", False))

@@ -1,7 +1,7 @@
 """Finding a checkpoint's files, on disk or on the Hugging Face Hub."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from functools import partial
@@ -43,21 +43,22 @@ def preview_folder(folder: Path) -> Preview:
         return preview_hub(name, revision)
 
 
-def preview_hub(repo: str, revision: str | None) -> Preview:
-    if folder := _cached(repo, revision):
-        return preview_folder(folder)
+def preview_hub(repo: str, revision: str | None, *, settled: bool = False) -> Preview:
+    name, cached = _named(repo, revision), _cached(repo, revision)
     if offline():
-        return Preview([Download(_named(repo, revision))], None)
-    try:
-        settings, weights = _wanted_files(repo, revision)
-        folder = _snapshot(repo, revision, ["config.json", "adapter_config.json"], shown=False)
-    except Exception as error:
-        raise _failure(_named(repo, revision), error) from error
-    own = Download(_named(repo, revision), sum((settings | weights).values()))
-    if is_adapter(folder):
-        base = preview_folder(folder)
-        return Preview([own, *base.downloads], base.config_folder)
-    return Preview([own], folder if (folder / "config.json").is_file() else None)
+        return preview_folder(cached) if cached else Preview([Download(name)], None)
+    with _from_the_hub(name, cached):
+        commit, files = _absent_files(repo, revision, cached, settled=settled)
+        if files or not cached:
+            # By its commit, so that the branch goes on naming the copy that is whole.
+            folder = _snapshot(repo, commit, ["config.json", "adapter_config.json"], shown=False)
+            own = Download(name, sum(files.values()))
+            if not is_adapter(folder):
+                return Preview([own], folder if (folder / "config.json").is_file() else None)
+            base = preview_folder(folder)
+            return Preview([own, *base.downloads], base.config_folder)
+    assert cached
+    return preview_folder(cached)
 
 
 def from_folder(folder: Path, origin: dict[str, str] | None = None) -> Checkpoint:
@@ -82,17 +83,23 @@ def from_hub(repo: str, revision: str | None = None, *, settled: bool = False) -
             f"The model {name} is not in the Hugging Face cache, and MBENCH_OFFLINE is set. If the "
             f"name is right, run `mbench data fetch --model {name}` where there is a connection."
         )
-    # Other tools share the cache, and may have fetched only some of a repository's files.
-    whole = folder is not None and (folder / "tokenizer_config.json").is_file()
-    if folder is None or not ((settled and whole) or offline()):
-        try:
-            if not (folder and _info(repo, revision).sha == folder.name and whole):
-                folder = _download(repo, revision)
-        except Exception as error:  # the Hub client raises its HTTP library's errors too
-            if folder is None:
-                raise _failure(name, error) from error
-            log.warning("Using the cached copy of %s, as the Hub cannot be reached.", name)
+    if not offline():
+        with _from_the_hub(name, folder):
+            _, files = _absent_files(repo, revision, folder, settled=settled)
+            if files or not folder:
+                folder = _download(repo, revision, files)
+    assert folder
     return from_folder(folder, {"repo": repo, "revision": folder.name})
+
+
+@contextmanager
+def _from_the_hub(name: str, cached: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the Hub client raises its HTTP library's errors too
+        if cached is None:
+            raise _failure(name, error) from error
+        log.warning("Using the cached copy of %s, as the Hub cannot be reached.", name)
 
 
 def is_on_hub(repo: str, revision: str | None) -> bool:
@@ -147,22 +154,35 @@ def _info(repo: str, revision: str | None, *, files_metadata: bool = False) -> A
     )
 
 
-def _download(repo: str, revision: str | None) -> Path:
+def _absent_files(
+    repo: str, revision: str | None, cached: Path | None, *, settled: bool
+) -> tuple[str, dict[str, int]]:
+    """The newest commit, and the size of each of its files that is needed and not cached."""
+    # Other tools share the cache, and may have fetched only some of a repository's files.
+    whole = cached.name if cached and (cached / "tokenizer_config.json").is_file() else None
+    if whole and settled:
+        return whole, {}
+    request = partial(_info, repo, revision, files_metadata=True)
+    info = request() if cached else Throttle().call(request)
+    if info.sha == whole:
+        return info.sha, {}
+    sizes = {file.rfilename: file.size or 0 for file in info.siblings if "/" not in file.rfilename}
+    settings, safe, pickled = (_matching(sizes, kind) for kind in (SETTINGS, SAFETENSORS, PICKLES))
+    here = {path.name for path in cached.iterdir()} if cached and cached.name == info.sha else ()
+    return info.sha, {
+        name: sizes[name] for name in settings + (safe or pickled) if name not in here
+    }
+
+
+def _matching(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    return [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]
+
+
+def _download(repo: str, revision: str | None, files: Collection[str]) -> Path:
     """Settings come first, so that a folder which has its weights is complete."""
-    settings, weights = _wanted_files(repo, revision)
-    folder = _snapshot(repo, revision, list(settings), shown=False)
-    return _snapshot(repo, revision, list(weights), shown=True) if weights else folder
-
-
-def _wanted_files(repo: str, revision: str | None) -> tuple[dict[str, int], dict[str, int]]:
-    """The settings, and the weights, each with its size. Safetensors are preferred."""
-    files = Throttle().call(partial(_info, repo, revision, files_metadata=True)).siblings
-    sizes = {file.rfilename: file.size or 0 for file in files if "/" not in file.rfilename}
-    settings, safe, pickled = (
-        {name: size for name, size in sizes.items() if any(fnmatch(name, p) for p in patterns)}
-        for patterns in (SETTINGS, SAFETENSORS, PICKLES)
-    )
-    return settings, safe or pickled
+    folder = _snapshot(repo, revision, list(SETTINGS), shown=False)
+    weights = _matching(files, (*SAFETENSORS, *PICKLES))
+    return _snapshot(repo, revision, weights, shown=True) if weights else folder
 
 
 def _snapshot(repo: str, revision: str | None, patterns: list[str], *, shown: bool) -> Path:
@@ -171,7 +191,12 @@ def _snapshot(repo: str, revision: str | None, patterns: list[str], *, shown: bo
 
     bar = tqdm if shown else _hidden(tqdm)
     request = partial(
-        snapshot_download, repo, revision=revision, allow_patterns=patterns, tqdm_class=bar
+        snapshot_download,
+        repo,
+        revision=revision,
+        allow_patterns=patterns,
+        ignore_patterns="*/*",
+        tqdm_class=bar,
     )
     return Path(Throttle().call(request))
 
@@ -185,8 +210,8 @@ def _hidden(bar: type) -> type:
 
 
 def _failure(repo: str, error: Exception) -> MbenchError:
-    if isinstance(error, ThrottledError):
-        return ThrottledError(str(error))
+    if isinstance(error, MbenchError):
+        return error
     if isinstance(error, OSError) and error.errno:
         return MbenchError(
             f"Cannot store {repo}: {error.strerror}. Free some space, or set HF_HOME elsewhere."

@@ -8,7 +8,7 @@ from typing import get_args
 
 from mbench.core.contracts import Extraction, Pooling
 from mbench.core.digests import code_digest, digest, library_versions, remembered
-from mbench.core.errors import MbenchError
+from mbench.core.errors import MbenchError, is_out_of_memory
 from mbench.plugins.models.checkpoint import Use
 from mbench.plugins.models.hardware import Hardware
 from mbench.plugins.models.network import Network
@@ -46,15 +46,23 @@ def in_sound_precision(
     if use == "training" and not is_sound:
         log.info("bf16 is too coarse for this model, so it trains in fp32, and more slowly.")
     chosen = hardware if is_sound else fp32
+    if checked and is_sound and hasattr(checked[0].whole, "hf_device_map"):
+        checked.clear()  # in bf16 it may need fewer devices
     network = checked[0] if checked else load(chosen, use)
     network.hardware = chosen
     return network
 
 
 def _drifts_in_bf16(network: Network) -> dict[str, float]:
+    unsound = dict.fromkeys(get_args(Pooling), float("inf"))
     if network.is_quantised:
-        return dict.fromkeys(get_args(Pooling), float("inf"))
+        return unsound
     exact = probe(network)
     network.hardware = replace(network.hardware, bf16=True)
-    rough = probe(network)
+    try:
+        rough = probe(network)
+    except RuntimeError as error:  # some architectures, such as DeBERTa v1, cannot run in bf16
+        if is_out_of_memory(error):
+            raise
+        return unsound
     return {pooling: round(drift(exact[pooling], rough[pooling]), 4) for pooling in exact}

@@ -11,7 +11,7 @@ import torch
 from accelerate import init_empty_weights
 from torch.nn import Module, Parameter
 
-from mbench.core.errors import MbenchError, one_line
+from mbench.core.errors import MbenchError, is_out_of_memory, one_line
 from mbench.core.needs import Cost, Workload
 from mbench.plugins.models.batching import batches
 from mbench.plugins.models.hardware import Hardware
@@ -50,6 +50,10 @@ def estimate(config: Any, hardware: Hardware, work: Workload) -> Cost | None:
     except MbenchError:
         raise
     except Exception as error:
+        if is_out_of_memory(error):
+            return Cost(
+                str(hardware.device), hardware.free_memory() + 1, hardware.free_memory(), None
+            )
         log.debug("No estimate for %s: %s", config.model_type, one_line(error))
         return None
 
@@ -59,7 +63,7 @@ def _reading(module: Any, hardware: Hardware, work: Workload, stored: torch.dtyp
     n_matrices = sum(weight.numel() for weight in block_matrices(module))
     is_narrow = hardware.bf16 or stored in {torch.bfloat16, torch.float16}
     weights = 4 * n_weights - (2 * n_matrices if is_narrow else 0)
-    cost = _cost(hardware, weights + 4 * n_matrices // depth)
+    cost = _cost(hardware, work, weights + 4 * n_matrices // depth)
     if not cost.fits:
         return cost
     trials = _trials(module.eval().requires_grad_(False), hardware, work)
@@ -74,7 +78,7 @@ def _training(module: Any, hardware: Hardware, work: Workload) -> Cost:
     trained = 4 * module.num_parameters(only_trainable=True)
     # A gradient and AdamW's two moments; and on the host, the best epoch's weights.
     held = weights + trained * (4 if hardware.device.type == "cpu" else 3)
-    if not (cost := _cost(hardware, held)).fits:
+    if not (cost := _cost(hardware, work, held)).fits:
         return cost
 
     trials = _trials(module.train(), hardware, work)
@@ -90,10 +94,10 @@ def _training(module: Any, hardware: Hardware, work: Workload) -> Cost:
     )
 
 
-def _cost(hardware: Hardware, n_bytes: int) -> Cost:
-    on_host = hardware.device.type == "cpu"
-    in_use = psutil.Process().memory_info().rss if on_host else 0
-    return Cost(str(hardware.device), in_use + int(SLACK * n_bytes), hardware.free_memory(), None)
+def _cost(hardware: Hardware, work: Workload, n_bytes: int) -> Cost:
+    in_use = psutil.Process().memory_info().rss if hardware.device.type == "cpu" else 0
+    free = work.free_bytes or hardware.free_memory()
+    return Cost(str(hardware.device), in_use + int(SLACK * n_bytes), free, None)
 
 
 def _trials(module: Any, hardware: Hardware, work: Workload) -> list[Trial]:

@@ -144,7 +144,7 @@ class HubModel(StoredModel):
         return bool(is_known) or locate.is_on_hub(self.repo, self._named_revision)
 
     def find(self) -> Checkpoint:
-        return locate.from_hub(self.repo, self.revision, settled=bool(self._settled))
+        return locate.from_hub(self.repo, self.revision, settled=not self.missing())
 
     def look_ahead(self) -> locate.Preview:
-        return locate.preview_hub(self.repo, self.revision)
+        return locate.preview_hub(self.repo, self.revision, settled=bool(self._settled))

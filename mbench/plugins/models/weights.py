@@ -22,7 +22,7 @@ def blocks(module: Module) -> list[Module]:
 
 
 def is_matrix(owner: Module, weight: torch.Tensor) -> bool:
-    if type(owner) in {torch.nn.Linear, Conv1D}:
+    if isinstance(owner, torch.nn.Linear | Conv1D):
         return weight.ndim == 2
     return "Experts" in type(owner).__name__ and weight.ndim == 3
 

@@ -4,6 +4,7 @@ import json
 
 import accelerate
 import numpy as np
+import peft
 import pytest
 import torch
 import transformers
@@ -48,6 +49,10 @@ def test_the_default_precision_is_checked_once_and_printed(with_bf16, tmp_path, 
     assert activations(unsound, precision="bf16").attrs["precision"] == "bf16"
     training = default_registry().create("model", unsound).trainable("cpu", "auto")
     assert training.describe()["precision"] == "fp32"
+
+
+def test_a_network_that_cannot_run_in_bf16_falls_back(with_bf16):
+    assert activations(tiny("deberta"), precision="auto").attrs["precision"] == "fp32"
 
 
 def test_the_first_run_equals_later_ones(with_bf16, tmp_path):
@@ -150,6 +155,15 @@ def test_a_model_that_accelerate_spreads_gives_the_same(kind, asked, tmp_path, m
     np.testing.assert_allclose(found, expected, atol=2e-5 if asked == "fp32" else 0.05)
 
 
+def test_an_adapter_is_never_put_on_offloaded_layers(tmp_path, monkeypatch):
+    base = transformers.AutoModel.from_pretrained(save(tmp_path / "base", *tiny("llama")))
+    peft.get_peft_model(base, peft.LoraConfig()).save_pretrained(tmp_path / "adapter")
+    spread = {"device_map": "sequential", "max_memory": {"cpu": 120_000}}
+    monkeypatch.setattr(Hardware, "placement", lambda *_: spread)
+    with pytest.raises(mbench.MbenchError, match="cannot be put on offloaded layers"):
+        activations(tmp_path / "adapter")
+
+
 def test_a_quantised_checkpoint_is_scored_but_not_tuned(tmp_path):
     model, tokenizer = tiny("llama")
     folder = save(tmp_path / "m", model, tokenizer)
@@ -185,6 +199,17 @@ def test_a_quantised_live_model_runs_as_it_is(with_bf16):
     np.testing.assert_allclose(found, one_by_one(model, tokenizer), atol=2e-5)
     with pytest.raises(mbench.MbenchError, match="runs as it is stored"):
         activations((model, tokenizer), precision="bf16")
+
+
+def test_weights_of_a_type_of_their_own_are_left_as_they_were():
+    class Own(torch.Tensor):
+        pass
+
+    model, tokenizer = tiny("llama")
+    model.bfloat16()
+    model.norm.weight = torch.nn.Parameter(model.norm.weight.data.as_subclass(Own))
+    activations((model, tokenizer), precision="auto")
+    assert (model.norm.weight.dtype, model.norm.weight.requires_grad) == (torch.bfloat16, True)
 
 
 def allocate_too_much(*_, **__):
