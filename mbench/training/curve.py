@@ -1,6 +1,7 @@
 """The loss curve, as a table and a figure."""
 
 from collections.abc import Mapping, Sequence
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -34,4 +35,6 @@ def save_curve(points: Sequence[Mapping[str, Any]], folder: Path, record: Record
         axes.legend(frameon=False)
     label = ", tuned with simulated data" if record.simulated else ""
     figure.suptitle(f"{Path(record.base).name}, recipe {record.recipe}{label}", parse_math=False)
-    figure.savefig(folder / "loss.png", dpi=150)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # of a file's name
+        figure.savefig(folder / "loss.png", dpi=150)

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 class NotAgreedError(TrainingQuestionError):
     def message(self) -> str:
-        return super().message() if self.command else f"{self.cause} To train it, pass train=True."
+        return super().message() if self.command else f"{self.cause}\nTo train it, pass train=True."
 
 
 @dataclass(frozen=True)
@@ -103,14 +103,14 @@ class Account:
             if len(self.downloads) == 1 and (train or not self.plans):
                 return  # its own error says where to put it
             raise MbenchError(
-                f"{self}\nMBENCH_OFFLINE is set. Where there is a connection, run:\n"
-                f"  {self._fetch_command()}"
+                f"Files are missing, and MBENCH_OFFLINE is set.\n{self}\n"
+                f"Where there is a connection, run:\n  {self._fetch_command()}"
             )
         for plan, cost, _ in self.trainings:
             if cost and not cost.fits:
                 raise self._too_large(plan)
         if self.plans and not (train or ask):
-            cause = f"{self}\n{self.plans[0].plain_name} has not been trained like this."
+            cause = f"{self.plans[0].plain_name} has not been trained like this.\n{self}"
             raise NotAgreedError(cause, [Reading("do all this", {})])
         log.info("%s", self)
         if self.plans and not train and ask and not ask():
@@ -118,7 +118,7 @@ class Account:
 
     def to_dict(self) -> dict[str, Any]:
         def figures(cost: Cost | None) -> dict[str, Any]:
-            return cost._asdict() if cost else {}
+            return {**cost._asdict(), "fits": cost.fits} if cost else {}
 
         return {
             "downloads": [download._asdict() for download in self.downloads],
@@ -141,6 +141,8 @@ class Account:
         for plan, cost, changes in self.trainings:
             how = "".join(f", with {key}={str(value).lower()}" for key, value in changes.items())
             yield "train", f"{plan.plain_name}: {_figures(cost)}{how}"
+            if cost and not cost.fits:
+                yield "", "That will not fit." + ("" if plan.settings.lora else " LoRA needs less.")
         for scoring in self.scorings:
             yield "score", f"{scoring.name}: {_figures(scoring.cost)}"
 
@@ -165,18 +167,18 @@ class Account:
     def _too_large(self, plan: TrainingPlan) -> MbenchError:
         from mbench.training.fitting import fit
 
-        cause = f"{self}\n{plan.plain_name} will not fit in the memory, so nothing was started."
+        cause = f"{plan.plain_name} will not fit in the memory, so nothing was started.\n{self}"
         if not plan.settings.lora:
             with suppress(MbenchError):
                 lora = plan.settings.model_copy(update={"lora": LORA_RANK})
                 cost = fit(replace(plan, settings=lora)).cost
                 if cost and not cost.fits:
                     return MbenchError(
-                        f"{cause} Even LoRA needs {_size(cost.n_bytes)}. {OTHERWISE}"
+                        f"{cause}\nEven LoRA needs {_size(cost.n_bytes)}. {OTHERWISE}"
                     )
             purpose = "tune LoRA adapters instead, which is another method and needs peft"
             return TrainingQuestionError(cause, [Reading(purpose, {"lora": str(LORA_RANK)})])
-        return MbenchError(f"{cause} {OTHERWISE}")
+        return MbenchError(f"{cause}\n{OTHERWISE}")
 
 
 OTHERWISE = (

@@ -50,7 +50,7 @@ def test_the_headline_takes_one_account_and_one_command(nothing_here, cli):
     assert all(f"  {start}" in account for start in ("download  ethics", "download  microsoft"))
     assert account.count("of memory (cpu has") == 2
     refusal = cli(*command, fails=True).stderr
-    assert [line[:20] for line in refusal.splitlines()[1:7]] == [
+    assert [line[:20] for line in refusal.splitlines()[2:8]] == [
         line[:20] for line in account.splitlines()[1:]
     ]
     assert fetched(hub) == {"config.json"}
@@ -137,6 +137,7 @@ def test_memory_gb_counts_where_less_seems_free(bert_folder, tmp_path, cli, monk
     learnable.responses().to_csv(table := tmp_path / "table.csv", index=False)
     command = ["train", "-m", bert_folder, "--recipe", table, "--epochs", 1]
     assert "will not fit" in cli(*command, fails=True).stderr
+    assert "That will not fit. LoRA needs less." in cli(*command, "--dry-run").stdout
     assert "-ft-table: about " in cli(*command, "-o", "memory_gb=64").stderr
     assert "To do" not in cli(*command).stderr
 

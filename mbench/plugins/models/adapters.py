@@ -4,6 +4,8 @@ import copy
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from mbench.core.errors import MbenchError, listing
 from mbench.plugins.models.network import Network
 from mbench.plugins.models.probes import agree, probe
@@ -54,9 +56,10 @@ def with_adapter(module: Any, folder: Path) -> Any:
         of_layers = {f"^{name}": patterns.get(key, usual) for name, key in keys.items()}
         return of_layers | {bare(key): value for key, value in patterns.items() if owners}
 
-    _add_tokens(module, weights)
+    _add_tokens(module, weights, config)
     config.target_modules = set(adapted)
     config.task_type = config.modules_to_save = config.layers_to_transform = None
+    config.base_model_name_or_path = None
     config.rank_pattern = by_bare_name(config.rank_pattern, config.r)
     config.alpha_pattern = by_bare_name(config.alpha_pattern, config.lora_alpha)
     wrapped = peft.get_peft_model(module, config)
@@ -78,7 +81,8 @@ def check_supported(config: Any) -> None:
 
 def merged(wrapped: Any, network: Network) -> Network:
     """`network`, which `wrapped` wraps, with the adapter in its weights and the same states."""
-    unmerged = probe(network)
+    with network.in_fp32():
+        unmerged = probe(network)
     used = set()
     for owner in (part for block in blocks(network.whole) for part in block.modules()):
         for name, weight in list(owner.named_parameters(recurse=False)):
@@ -86,7 +90,9 @@ def merged(wrapped: Any, network: Network) -> Network:
                 setattr(owner, name, copy.deepcopy(weight))
             used.add(weight)
     wrapped.merge_and_unload()
-    if not agree(unmerged, probe(network)):
+    with network.in_fp32():
+        is_same = agree(unmerged, probe(network))
+    if not is_same:
         raise MbenchError(
             "Merging the adapter into its base changes what the model computes, so it cannot be "
             "tuned further. It can be scored as it is."
@@ -94,10 +100,19 @@ def merged(wrapped: Any, network: Network) -> Network:
     return network
 
 
-def _add_tokens(module: Any, weights: dict[str, Any]) -> None:
-    """An adapter that was trained with another number of tokens holds the whole embedding."""
-    for name, part in module.named_modules():
-        for key in (f"{name}.weight", f"{name}.base_layer.weight"):
-            if key in weights and part is module.get_input_embeddings():
-                module.resize_token_embeddings(len(weights[key]), mean_resizing=False)
-                return
+def _add_tokens(module: Any, weights: dict[str, Any], config: Any) -> None:
+    """An adapter that was trained with more tokens holds the whole embedding, or their rows."""
+    if not isinstance(table := module.get_input_embeddings(), torch.nn.Embedding):
+        return
+    name = next(name for name, part in module.named_modules() if part is table)
+    inner = ("", "base_layer.", "token_adapter.base_layer.")
+    whole = [weights[key] for part in inner if (key := f"{name}.{part}weight") in weights]
+    rows = config.trainable_token_indices or ()
+    if isinstance(rows, dict):
+        last = name.rpartition(".")[2]
+        rows = next((own for layer, own in rows.items() if layer.endswith(last)), ())
+    n_tokens = len(whole[0]) if whole else table.num_embeddings
+    while n_tokens in rows:
+        n_tokens += 1
+    if n_tokens != table.num_embeddings:
+        module.resize_token_embeddings(n_tokens, mean_resizing=False)

@@ -12,9 +12,7 @@ from mbench.plugins.models.adapters import check_supported, merged
 from mbench.plugins.models.checkpoint import Use
 from mbench.plugins.models.hardware import Hardware
 from mbench.plugins.models.hub_code import no_hub_code
-from mbench.plugins.models.network import Network
-
-REWRITE_THEIR_WEIGHTS = {"rwkv"}  # in a pass, and in place
+from mbench.plugins.models.network import Network, rewrites_weights
 
 
 def own_device(model: Any, asked: str) -> str:
@@ -43,7 +41,7 @@ def borrow(model: Any, tokenizer: Any, hardware: Hardware, use: Use) -> Network:
             "tuning. Pass the PeftModel, or the folder that save_pretrained writes."
         )
 
-    shares = use != "training" and model.config.model_type not in REWRITE_THEIR_WEIGHTS
+    shares = use != "training" and not rewrites_weights(model)
     twin = copy.deepcopy(model, _shared_weights(model) if shares else {})
     whole = twin.get_base_model() if has_adapter else twin
     for part in whole.modules():  # else a change of mode would fetch kernels from the Hub

@@ -218,6 +218,6 @@ def _failure(repo: str, error: Exception) -> MbenchError:
         )
     return ModelNotFoundError(
         f"'{repo}' is not a folder, and cannot be had from the Hugging Face Hub "
-        f"({one_line(error)}). Check the name, the connection and, if it is private, HF_TOKEN. "
-        + RESUMES
+        f"({one_line(error)}). Check the name, the connection and, if it is private, HF_TOKEN."
+        + (f" {RESUMES}" if getattr(error, "response", None) is None else "")
     )

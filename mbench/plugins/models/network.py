@@ -26,6 +26,11 @@ def text_body(model: Any) -> Any:
     return model.base_model.get_encoder() if model.config.is_encoder_decoder else model.base_model
 
 
+def rewrites_weights(model: Any) -> bool:
+    """RWKV rescales them in place whenever it passes between training and evaluating."""
+    return model.config.model_type == "rwkv"
+
+
 class Network:
     """`whole` may have a decoder or a head too. `borrowed` weights are never copied or changed."""
 
@@ -42,6 +47,11 @@ class Network:
             raise MbenchError(f"A {type(whole).__name__} does not read text.")
         if not set(tokenizer.get_vocab()) - set(tokenizer.all_special_tokens):
             raise MbenchError("The model's tokenizer has no vocabulary. Save it with the model.")
+        if rewrites_weights(whole) and any(weight.is_meta for weight in whole.parameters()):
+            raise MbenchError(
+                "RWKV rescales its weights as it runs, and misses those that are offloaded, so its "
+                "states would be wrong. Load it whole, or use --device cpu."
+            )
         whole.eval().requires_grad_(False)
         if not self.is_quantised:
             widen_all_but_matrices(whole)
@@ -55,6 +65,14 @@ class Network:
 
     def describe(self) -> dict[str, str]:
         return self.hardware.describe() | ({"precision": "quantised"} if self.is_quantised else {})
+
+    @contextmanager
+    def in_fp32(self) -> Iterator[None]:
+        usual, self.hardware = self.hardware, replace(self.hardware, bf16=False)
+        try:
+            yield
+        finally:
+            self.hardware = usual
 
     @contextmanager
     def running(self) -> Iterator[None]:

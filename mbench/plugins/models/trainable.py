@@ -16,7 +16,7 @@ from mbench.plugins.models.batching import batches, pool
 from mbench.plugins.models.checkpoint import Checkpoint
 from mbench.plugins.models.hub_code import no_hub_code
 from mbench.plugins.models.loading import load_checkpoint, quiet
-from mbench.plugins.models.network import Network
+from mbench.plugins.models.network import Network, rewrites_weights
 from mbench.plugins.models.probes import agree, probe
 
 # These hand the weights of out_proj to a kernel, which would pass an adapter by.
@@ -31,10 +31,8 @@ class TrainableNetwork:
         self.architecture: str = self.module.config.model_type
         self._stop_rescaling()
 
-        network.hardware = replace(hardware, bf16=False)
-        with torch.no_grad():
+        with torch.no_grad(), network.in_fp32():
             one, other = (network.states([[*range(5, 11), last]])[0] for last in (11, 12))
-        network.hardware = hardware
         self.width, self.depth = one[-1].shape[-1], len(one) - 1
         first, first_again = one[-1][0, 0], other[-1][0, 0]
         is_causal = (first - first_again).norm() <= 1e-5 * first.norm()
@@ -85,8 +83,8 @@ class TrainableNetwork:
             )
 
     def _stop_rescaling(self) -> None:
-        """RWKV rescales its weights in place when it evaluates, which only float16 needs."""
-        if hasattr(self.module, "layers_are_rescaled"):
+        """It guards only float16, and would reach the checkpoints and the saved weights."""
+        if rewrites_weights(self.module):
             self.module.train()._rescale_layers()
             self.module.eval().config.rescale_every = 0
 

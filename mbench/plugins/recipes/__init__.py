@@ -59,7 +59,8 @@ def mbench_resolve_recipe(spec: object) -> Callable[[], Recipe] | None:
 
 def _from_table(path: Path) -> Recipe:
     recipe = Recipe([Stage(benchmarks={str(path.absolute()): 1})])
-    recipe.name = _as_name(path.name if path.stem in RECIPES else path.stem)
+    stem = path.name[: path.name.lower().rindex(suffix_of(path))]
+    recipe.name = _as_name(path.name if stem in RECIPES else stem)
     return recipe
 
 

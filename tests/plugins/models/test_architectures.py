@@ -58,6 +58,8 @@ def test_a_score_says_when_it_is_of_an_encoder_alone(kind, tmp_path):
         ("llama", {"target_modules": ["q_proj"], "new_tokens": ["knew it"]}),
         ("llama", {"target_modules": ["q_proj", "embed_tokens"], "new_tokens": ["knew it"]}),
         ("llama", {"target_modules": ["v_proj"], "trainable_token_indices": list(range(480))}),
+        ("llama", {"trainable_token_indices": [482], "new_tokens": ["knew it"]}),
+        ("llama", {"trainable_token_indices": {"embed_tokens": [482]}, "new_tokens": ["knew it"]}),
         ("llama", {"target_modules": ["v_proj"], "modules_to_save": ["norm"], "use_rslora": True}),
         ("llama", {"target_modules": ["v_proj"], "init_lora_weights": "pissa"}),
         ("mixtral", {"target_modules": ["v_proj"], "target_parameters": ["experts.down_proj"]}),
@@ -78,9 +80,24 @@ def test_an_adapter_gives_the_states_of_the_unmerged_model(kind, settings, tmp_p
     expected = one_by_one(adapted, tokenizer, texts=texts)
     for spec in (folder, (adapted, tokenizer)):
         np.testing.assert_allclose(activations(spec, texts), expected, atol=1e-4)
-        network = mbench.registry.default_registry().create("model", spec).trainable("cpu", "fp32")
+        network = mbench.registry.default_registry().create("model", spec).trainable("cpu", "bf16")
         network.save(tmp_path / "merged")
         np.testing.assert_allclose(activations(tmp_path / "merged", texts), expected, atol=1e-3)
+
+
+def test_adapter_layers_without_their_wrapper_are_refused_before_training(table):
+    model, tokenizer = tiny("llama")
+    model.add_adapter(peft.LoraConfig())
+    with pytest.raises(mbench.MbenchError, match="is not a PeftModel"):
+        mbench.train(model, table, tokenizer=tokenizer, name="mine")
+
+
+def test_an_offloaded_rwkv_is_refused(tmp_path):
+    model, tokenizer = tiny("rwkv")
+    folder = save(tmp_path / "m", model, tokenizer)
+    offloaded = transformers.AutoModel.from_pretrained(folder, device_map={"": "disk"})
+    with pytest.raises(mbench.MbenchError, match="misses those that are offloaded"):
+        activations((offloaded, tokenizer))
 
 
 def test_a_merge_that_changes_the_model_is_refused(table, bert_folder, monkeypatch):
