@@ -47,12 +47,13 @@ class Plugin:
 
     @cached_property
     def options(self) -> Any:
-        return self.Options()
+        return parse_options(self.Options, {})
 
     def configured(self, given: Mapping[str, Any]) -> Self:
         """A copy with those of the `given` options that this plugin declares."""
         plugin = copy.copy(self)
-        plugin.options = parse_options(self.Options, self.options.model_dump() | dict(given))
+        earlier = self.options.model_dump() if "options" in vars(self) else {}
+        plugin.options = parse_options(self.Options, earlier | dict(given))
         return plugin
 
 

@@ -16,7 +16,10 @@ from mbench.core.paths import cache_dir
 REMEMBER_FROM_BYTES = 256 * 1024
 # A file changed twice within one tick of the file system's clock would look unchanged.
 SETTLED_SECONDS = 2
-LIBRARIES = ("moral-brain-bench", "numpy", "scikit-learn", "tokenizers", "torch", "transformers")
+LIBRARIES = (
+    *("moral-brain-bench", "nilearn", "numpy", "peft", "scikit-learn", "scipy"),
+    *("tokenizers", "torch", "transformers"),
+)
 _first_digests: dict[str, str | None] = {}
 
 
@@ -61,7 +64,11 @@ def code_digest(module: str) -> str | None:
 
 @cache
 def library_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in LIBRARIES}
+    versions = {}
+    for name in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):  # peft is optional
+            versions[name] = metadata.version(name)
+    return versions
 
 
 def _package_digest(name: str) -> str | None:

@@ -24,6 +24,8 @@ def parse_options(schema: type[M], given: Mapping[str, Any]) -> M:
     except ValidationError as error:
         problem = error.errors()[0]
         key = str(problem["loc"][0]) if problem["loc"] else "options"
+        if problem["type"] == "missing" and len(problem["loc"]) == 1:
+            raise MbenchError(f"The option {key} is required. Add --option {key}=VALUE.") from error
         setting = f"{key}={given[key]}" if key in given else key
         raise MbenchError(f"Cannot use {setting}. {problem['msg']}.") from error
 

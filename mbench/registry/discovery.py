@@ -1,14 +1,16 @@
 """Loading plugins and calling their hooks, so that a broken one harms no other."""
 
+import copy
 import inspect
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib.metadata import entry_points
 from typing import Any
 
 import pluggy
 
-from mbench.core.errors import one_line
+from mbench.core.errors import MbenchError, one_line
 from mbench.registry import hookspecs
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,38 @@ class Plugins:
         for implementation in reversed(getattr(self._manager.hook, hook).get_hookimpls()):
             if implementation.plugin_name not in self.failures:
                 yield implementation
+
+    def first_result(self, hook: str, **arguments: Any) -> tuple[Any, pluggy.HookImpl | None]:
+        """What pluggy gives for a firstresult hook, and its origin unless a wrapper changed it.
+
+        An implementation that raises is passed over, and counts only if no other has a result.
+        """
+        results: list[tuple[Any, pluggy.HookImpl]] = []
+        errors: list[str] = []
+
+        def guarded(own: pluggy.HookImpl, *values: Any) -> Any:
+            try:
+                results.append((own.function(*values), own))
+            except MbenchError:
+                raise
+            except (Exception, SystemExit) as error:
+                spec = arguments["spec"]
+                what = repr(spec) if isinstance(spec, str) else f"a {type(spec).__name__}"
+                errors.append(
+                    f"The plugin {own.plugin_name} could not look up {what}: {one_line(error)}."
+                )
+                return None
+            return results[-1][0]
+
+        stand_ins = [copy.copy(own) for own in self.implementations(hook)][::-1]
+        for one in (one for one in stand_ins if not (one.wrapper or one.hookwrapper)):
+            one.function = partial(guarded, copy.copy(one))  # type: ignore[misc]
+        result = self._manager._hookexec(hook, stand_ins, arguments, firstresult=True)
+        if errors and result is None:
+            raise MbenchError(errors[0])
+        for message in errors:
+            log.warning("%s", message)
+        return result, next((own for given, own in results if given is result), None)
 
     def fail(self, name: str, error: BaseException) -> None:
         self.failures[name] = one_line(error)

@@ -1,5 +1,6 @@
 """From a name, a path or an object to a model, benchmark or metric."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any, Literal, get_args
 
 from mbench.core.contracts import Benchmark, Metric, Model
 from mbench.core.errors import MbenchError, ModelNotFoundError, one_line, suggestion
-from mbench.core.events import End, EpochEnd, Event, Start, Step
+from mbench.core.events import End, EpochEnd, Event, Listener, Start, Step
 from mbench.core.recipes import Recipe
 from mbench.core.trained import TrainedModel
 from mbench.registry.discovery import Loaders, Plugins, call, installed, module_of
@@ -23,6 +24,8 @@ CONTRACTS: dict[Kind, type] = {
     "recipe": Recipe,
 }
 EVENT_HOOKS = {Start: "start", Step: "step", EpochEnd: "epoch_end", End: "end"}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,20 @@ class Registry:
     def create(self, kind: Kind, spec: object) -> Any:
         return self.find(kind, spec).create()
 
-    def announce(self, event: Event) -> None:
-        """Call the training hooks. A logger that fails is dropped, and training goes on."""
-        for hook in self.plugins.implementations(f"mbench_training_{EVENT_HOOKS[type(event)]}"):
-            try:
-                call(hook, event=event)
-            except Exception as error:
-                self.plugins.fail(hook.plugin_name, error)
+    def announcer(self) -> Listener:
+        """Calls the training hooks. One that fails is dropped for that run, which goes on."""
+        dropped = []
+
+        def announce(event: Event) -> None:
+            for hook in self.plugins.implementations(f"mbench_training_{EVENT_HOOKS[type(event)]}"):
+                try:
+                    if hook not in dropped:
+                        call(hook, event=event)
+                except Exception as error:
+                    dropped.append(hook)
+                    log.warning("A hook of %s is dropped: %s.", hook.plugin_name, one_line(error))
+
+        return announce
 
     def suggest(self, kind: Kind, name: str) -> str:
         return suggestion(name, {entry.name for entry in self.entries(kind)})
@@ -123,18 +133,16 @@ class Registry:
             return None
         name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else ""
         name = spec.name if isinstance(spec, TrainedModel) else name
-        for hook in self.plugins.implementations(f"mbench_resolve_{kind}"):
-            try:
-                if factory := call(hook, spec=spec, find=self.create):
-                    module = module_of(hook) if name else None
-                    # A recipe's name becomes part of a model's, which a path cannot.
-                    shown = "" if kind == "recipe" else name
-                    return Entry(kind, hook.plugin_name, module, shown, factory)
-            except MbenchError:
-                raise
-            except (Exception, SystemExit) as error:
-                self.plugins.fail(hook.plugin_name, error)
-        return None
+        factory, hook = self.plugins.first_result(
+            f"mbench_resolve_{kind}", spec=spec, find=self.create
+        )
+        if not factory:
+            return None
+        plugin, module = (hook.plugin_name, module_of(hook)) if hook else ("wrapper", None)
+        # A recipe's name becomes part of a model's, which a path cannot.
+        return Entry(
+            kind, plugin, module if name else None, "" if kind == "recipe" else name, factory
+        )
 
 
 @cache

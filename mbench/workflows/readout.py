@@ -42,7 +42,7 @@ def _activations(model: Model, target: xr.DataArray, extraction: Extraction) -> 
         )
     names = [str(layer) for layer in output["layer"].values]
     output = flatten(output).transpose(*dims).assign_coords(layer=names)
-    if extraction.layers and len(names) > 1:  # a control has its one layer, whatever others have
+    if extraction.layers and (model.has_tokens or len(names) > 1):
         output = output.isel(layer=layer_positions(names, extraction.layers))
     output = align(output, stimuli)
     if not (finite := np.isfinite(output.values).all(axis=(0, 2))).all():

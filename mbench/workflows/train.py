@@ -123,7 +123,7 @@ def run_training(
     from mbench.training.session import carry_out
 
     with ExitStack() as stack:
-        everyone = [stack.enter_context(display()), default_registry().announce, *listeners]
+        everyone = [stack.enter_context(display()), default_registry().announcer(), *listeners]
 
         def tell(event: Event) -> None:
             for listener in everyone:

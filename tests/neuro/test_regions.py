@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse, stats
 
 import mbench
-from mbench.neuro.atlas import difumo, winner_take_all
+from mbench.neuro.atlas import Atlas, difumo, winner_take_all
 from mbench.neuro.literature import associated
 from mbench.neuro.masks import parcel_shares, read_mask
 from mbench.neuro.regions import TABLE
@@ -71,6 +71,19 @@ def test_a_map_is_a_region_of_koster_hale(planted, real_data_folder, tmp_path):
         "koster-hale.tom",
         f"koster-hale.all@{own.name}",
     }
+
+
+def test_a_region_is_scored_again_when_the_atlas_changes(planted, tmp_path, monkeypatch):
+    name = f"koster-hale@{tmp_path / 'mask.nii'}"
+    labels = difumo().labels
+    parcels = np.asarray(labels.dataobj)
+    nib.Nifti1Image((parcels == 5).astype("uint8"), labels.affine).to_filename(
+        tmp_path / "mask.nii"
+    )
+    before = mbench.score("design", name, subjects="ASD")
+    nib.Nifti1Image(parcels + (parcels == 5), labels.affine).to_filename(tmp_path / "atlas.nii")
+    monkeypatch.setattr("mbench.neuro.atlas.difumo", lambda: Atlas(tmp_path / "atlas.nii"))
+    assert mbench.score("design", name, subjects="ASD").score != before.score
 
 
 def test_a_statistical_map_needs_a_threshold(real_data, tmp_path):

@@ -1,7 +1,15 @@
 import subprocess
 import sys
+from importlib import metadata
 
+import numpy as np
 import pytest
+
+import mbench
+from mbench.core.assemblies import normalise, stimuli_of
+from mbench.core.digests import library_versions
+from mbench.registry import default_registry
+from tests.support.plugins import Hashed, table
 
 PLUGIN = """
 import numpy as np
@@ -87,3 +95,69 @@ def test_nothing_is_reused_once_a_running_plugins_helper_is_edited(install, cli,
     assert cli(*SCORE).objects[0]["provenance"]["key"]
     (tmp_path / "site/helper.py").write_text("CHANGED = True")
     assert cli(*SCORE).objects[0]["provenance"]["key"] is None
+
+
+def test_a_name_that_breaks_a_resolver_harms_no_later_call():
+    with pytest.raises(mbench.MbenchError, match="could not look up '~no-such-user/bert'"):
+        mbench.score("~no-such-user/bert", "demo.tom")
+    assert mbench.score("length", "demo.tom").model == "length"
+
+
+def test_a_logger_that_raises_costs_only_its_own_calls(install, cli, bert_folder, tmp_path):
+    logger = "\n@mbench.hookimpl\ndef mbench_training_step(event):\n    1 / 0\n"
+    install("logging_badly", PLUGIN.format(letters="a") + logger)
+    table().to_csv(tmp_path / "table.csv", index=False)
+    for seed in range(2):
+        done = cli("train", "-m", bert_folder, "-r", tmp_path / "table.csv", "--seed", seed)
+        assert done.stderr.count("ZeroDivisionError") == 1
+    assert cli(*SCORE).objects[0]["model"] == "letters"
+
+
+def test_a_resolver_may_wrap_the_others(install, bert_folder):
+    wrapper = """
+@mbench.hookimpl(wrapper=True)
+def mbench_resolve_model(spec):
+    found = yield
+    return Letters if spec == "lab/alias" else found
+"""
+    install("wrapping", PLUGIN.format(letters="a") + wrapper)
+    assert list(mbench.score("lab/alias", "demo.tom").layers) == ["counts"]
+    assert mbench.score(bert_folder, "demo.tom").provenance["key"]
+
+
+def test_an_option_may_be_required(install, cli):
+    install("demanding", PLUGIN.replace(' = "{letters}"', ""))
+    assert "The option letters is required" in cli(*SCORE, fails=True).stderr
+    assert cli(*SCORE, "-o", "letters=kw").objects[0]["provenance"]["options"]["letters"] == "kw"
+
+
+def test_a_layer_that_the_only_one_is_not_is_refused(install, cli):
+    install("one_layer", PLUGIN.format(letters="a"))
+    assert "no layer 99. Its layers are counts" in cli(*SCORE, "--layers", 99, fails=True).stderr
+    cli(*SCORE, "--layers", "last")
+
+
+def test_a_control_may_have_several_layers(bert_folder):
+    class Controlled(mbench.ResponseBenchmark):
+        def controls(self):
+            return ["length", str(bert_folder)]
+
+    demo = default_registry().create("benchmark", "demo.tom")
+    found = mbench.score(Hashed(), Controlled(lambda _: demo.load()))
+    stimuli = stimuli_of(normalise(demo.load().target))
+    model = default_registry().create("model", bert_folder)
+    side_by_side = np.hstack(model.activations(stimuli, mbench.Extraction()).values)
+    alone = mbench.score(mbench.make_activations(side_by_side[None], stimuli), "demo.tom")
+    assert found.controls[str(bert_folder)] == pytest.approx(alone.score, abs=1e-4)
+    assert found.partition["beyond_controls"] is not None
+
+
+@pytest.mark.parametrize("library", ["scipy", "nilearn", "peft"])
+def test_an_upgraded_library_recomputes(library, monkeypatch):
+    before, version = mbench.score("length", "demo.tom").provenance["key"], metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: "0" if name == library else version(name))
+    library_versions.cache_clear()
+    try:
+        assert mbench.score("length", "demo.tom").provenance["key"] != before
+    finally:
+        library_versions.cache_clear()

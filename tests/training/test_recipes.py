@@ -161,7 +161,7 @@ def mbench_training_end(event): write("end")
         "epoch2",
         "end",
     ]
-    assert done.stderr.count("clumsy is skipped") == 1
+    assert done.stderr.count("hook of clumsy is dropped") == 1
     assert "simulated data" in done.stdout.split("Tuned by")[1]
     assert "simulated data" in cli("list", "models").stdout
 

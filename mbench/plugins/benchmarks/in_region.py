@@ -37,6 +37,14 @@ class InRegion(Benchmark):
         own = [self._region] if isinstance(self._region, Path) else FILES
         return [*(self._configured_whole().sources() or ()), *own]
 
+    def digests(self) -> dict[str, str] | None:
+        digests = super().digests()
+        if digests is None or not self._is_built_in:  # an import holds its own atlas
+            return digests
+        from mbench.neuro.atlas import difumo
+
+        return digests | {"atlas": difumo().digest}
+
     def load(self) -> Dataset:
         from mbench.neuro.atlas import difumo
         from mbench.neuro.selection import atlas_of, find_region

@@ -50,7 +50,8 @@ class RidgePearson(Metric):
         from mbench.plugins.metrics.agreement import Correlation
 
         if protocol.by_groups:
-            own, *rest = encoding.cross_validate(source, controls, target, splits, protocol)
+            joined = [_as_one_layer(control) for control in controls]
+            own, *rest = encoding.cross_validate(source, joined, target, splits, protocol)
         else:
             own, *rest = (
                 reproduction.reproduce(one, target, splits, protocol) for one in (source, *controls)
@@ -60,3 +61,13 @@ class RidgePearson(Metric):
             each = [Correlation(feature, target.values[:, c].astype(float)).r for c in chunks]
             own["feature_correlation"] = ("layer", "neuroid"), np.hstack(each)
         return [own, *rest]
+
+
+def _as_one_layer(control: xr.DataArray) -> xr.DataArray:
+    """Variance is partitioned among sets of features, so a control's layers stand side by side."""
+    import xarray as xr
+
+    if control.sizes["layer"] == 1:
+        return control
+    layers = [layer.drop_vars("layer") for layer in control]
+    return xr.concat(layers, "neuroid").expand_dims(layer=["all"])
