@@ -9,9 +9,6 @@ from itertools import count
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
-
 from mbench.core.errors import MbenchError
 
 FIRST_WAIT_SECONDS = 15  # if the server names none; it doubles each time
@@ -73,6 +70,9 @@ def _refusal(error: BaseException) -> Any:
 
 
 def _retry_after(response: Any) -> float | None:
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
     try:
         return Retry().parse_retry_after(response.headers.get("Retry-After", ""))
     except InvalidHeader:
