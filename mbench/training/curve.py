@@ -1,7 +1,7 @@
 """The loss curve, as a table and a figure."""
 
-from collections.abc import Mapping, Sequence
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
