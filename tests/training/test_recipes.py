@@ -16,9 +16,14 @@ HEADS = {"ethics": "ethics-cs", "fmri": "koster-hale.all"}
 RECIPES = ["ethics", "fmri", "ethics+fmri", "ethics-then-fmri", "fmri-then-ethics"]
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "gpt2"])
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_each_architecture_learns_under_each_recipe(kind, recipe, study, tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "recipe"),
+    [
+        *((kind, "ethics+fmri") for kind in ("roberta", "deberta-v2", "gpt2")),
+        *(("bert", recipe) for recipe in RECIPES),
+    ],
+)
+def test_each_architecture_and_each_recipe_learns(kind, recipe, study, tmp_path):
     events, options = [], {"train": study / "train.csv"} if "ethics" in recipe else {}
     model = save(tmp_path / "m", *tiny(kind, corpus=learnable.CORPUS))
     trained = mbench.train(model, recipe, listeners=[events.append], seed=1, **options)

@@ -212,6 +212,6 @@ def test_a_fit_that_reverses_the_sign_says_so():
 
 def test_the_printed_r2_is_the_stored_one():
     result = mbench.score(Hashed(), table())
-    assert [line.split() for line in str(result).splitlines() if "R²" in line] == [
-        ["R²", f"{result.r2:.3f}"]
+    assert [line.split() for line in str(result).splitlines() if "R^2" in line] == [
+        ["R^2", f"{result.r2:.3f}"]
     ]
