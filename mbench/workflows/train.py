@@ -55,10 +55,11 @@ def checked_plan(
     """The plan of a command that only trains, and so must know each of the options."""
     given: dict[str, Any] = {}
     for key, value in (item for options in option_sets for item in options.items()):
-        if value is not None and key in given:
+        if value is None:
+            continue
+        if key in given:
             raise MbenchError(f"{key} is given twice. Give it once.")
-        if value is not None:
-            given[key] = value
+        given[key] = value
     how = parse_options(Extraction, {"precision": precision, "device": str(device or "auto")})
     plan = plan_training(model, recipe, given, how, name)
     refuse_unknown(given, schemas_of(plan))

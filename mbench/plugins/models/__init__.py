@@ -29,7 +29,7 @@ HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./+-]*)?")
 @hookimpl
 def mbench_register_models(register: Callable[..., Any]) -> None:
     for name, (repo, about) in NAMED.items():
-        register(name, partial(HubModel, repo, settled=name), description=f"{about} ({repo})")
+        register(name, _on_hub(name), description=f"{about} ({repo})")
     for name, (features, about) in CONTROLS.items():
         register(name, partial(Control, features), description=f"Control: {about}")
 

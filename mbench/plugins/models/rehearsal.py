@@ -1,6 +1,5 @@
 """Estimating memory and time from a configuration, by running one block with made-up weights."""
 
-import copy
 import logging
 import time
 from contextlib import suppress
@@ -40,20 +39,20 @@ class Trial(NamedTuple):
 def estimate(config: Any, hardware: Hardware, work: Workload) -> Cost | None:
     """None for an architecture whose blocks cannot be run apart."""
     gpus = [hardware.device] if hardware.device.type == "cuda" else []
+    stored = config.dtype  # building the network overwrites it
     try:
         with quiet(), no_hub_code(), torch.random.fork_rng(gpus):
             with init_empty_weights(include_buffers=False):
-                module = text_body(from_config(copy.deepcopy(config)))
+                module = text_body(from_config(config))
             if work.trains:
                 return _training(module, hardware, work)
-            return _reading(module, hardware, work, config.dtype)
+            return _reading(module, hardware, work, stored)
     except MbenchError:
         raise
     except Exception as error:
         if is_out_of_memory(error):
-            return Cost(
-                str(hardware.device), hardware.free_memory() + 1, hardware.free_memory(), None
-            )
+            free = hardware.free_memory()
+            return Cost(str(hardware.device), free + 1, free, None)
         log.debug("No estimate for %s: %s", config.model_type, one_line(error))
         return None
 

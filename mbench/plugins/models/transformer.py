@@ -56,7 +56,7 @@ class Transformer(Model):
 
     @abstractmethod
     def architecture(self) -> Any:
-        """The transformers configuration, if that can be had without the weights."""
+        """A new copy of the transformers configuration, if that can be had without the weights."""
 
     def cost(self, work: Workload) -> Cost | None:
         with progress(f"Estimating the work for {self.name}"), collection_paused():
