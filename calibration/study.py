@@ -5,11 +5,11 @@ import pandas as pd
 import xarray as xr
 
 from calibration.worlds import World
-from mbench.core.estimates import ALPHA, Estimate, Sampled
 from mbench.core.protocols import STANDARD
 from mbench.registry import default_registry
-from mbench.workflows.compare import paired_difference
-from mbench.workflows.findings import Findings
+from mbench.scoring.compare import paired_difference
+from mbench.scoring.summary import Findings
+from mbench.stats.estimates import ALPHA, Estimate, Sampled
 
 STRONG = 1.0
 

@@ -16,8 +16,8 @@ from joblib import Parallel, delayed
 from scipy.signal import lfilter
 
 import mbench
-from mbench.core.estimates import ALPHA
-from mbench.core.texts import words
+from mbench.data.texts import words
+from mbench.stats.estimates import ALPHA
 
 NAMES = {
     "text": ["sentence", "text", "Stimulus", "prompt", "Satz"],

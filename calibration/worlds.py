@@ -8,7 +8,7 @@ import xarray as xr
 
 import mbench
 from mbench.core.assemblies import stimuli_of
-from mbench.core.estimates import with_units
+from mbench.stats.estimates import with_units
 
 N_CAUSES = 4  # in each of two sets
 N_DISTRACTIONS = 24

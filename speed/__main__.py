@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mbench.workflows.data import fetch_model
+from mbench.registry.fetching import fetch_model
 from speed import commands, headline, kernels, leaderboard, reading, scale, scoring, training
 
 PARTS = {

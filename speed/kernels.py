@@ -10,10 +10,10 @@ import torch
 
 from mbench.core.assemblies import stimuli_of
 from mbench.core.contracts import Extraction
-from mbench.core.problems import average_subjects
 from mbench.core.protocols import STANDARD
-from mbench.plugins.models.hardware import choose_hardware
-from mbench.plugins.models.shortcuts import PackedLinear
+from mbench.data.splitting import average_subjects
+from mbench.huggingface.fast_inference import PackedLinear
+from mbench.huggingface.hardware import choose_hardware
 from mbench.registry import default_registry
 from speed.inputs import planted_fmri
 from speed.measure import PEERS, measure, report

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mbench.core.problems import average_subjects
+from mbench.data.splitting import average_subjects
 from mbench.neuro.regions import TABLE, TERMS
 from mbench.registry import default_registry
 from speed.inputs import planted_fmri, real_data, short_sentences

@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 import mbench
 from mbench.cli import main
-from mbench.core import machine, parallel
+from mbench.runtime import machine, parallel
 from tests.support import learnable
 
 TELLING_MODEL = """

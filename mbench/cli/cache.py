@@ -4,8 +4,8 @@ import click
 
 from mbench.cli.failures import Group
 from mbench.cli.shared import echo, megabytes
-from mbench.core import cache as store
-from mbench.core.paths import cache_dir, home_dir
+from mbench.store import cache as store
+from mbench.store.paths import cache_dir, home_dir
 
 
 @click.group(cls=Group)

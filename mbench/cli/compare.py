@@ -16,7 +16,7 @@ def compare(
     base: str, other: str, benchmarks: tuple[str, ...], as_json: bool, **flags: Any
 ) -> None:
     """Test whether OTHER is better than BASE. List several seeds' runs on a side with commas."""
-    from mbench.workflows.compare import compare_runs
+    from mbench.scoring.compare import compare_runs
 
     bases, others = ([name.strip() for name in side.split(",")] for side in (base, other))
     settings = shared.scoring_settings(flags, as_json)

@@ -8,7 +8,7 @@ import click
 from mbench.cli import shared
 from mbench.cli.failures import Group
 from mbench.cli.import_bids import import_bids
-from mbench.core.files import refuse_to_overwrite
+from mbench.store.files import refuse_to_overwrite
 
 names_argument = click.argument("benchmarks", nargs=-1)
 benchmark_option = click.option("--benchmark", "-b", "more", multiple=True, help="As an argument.")
@@ -34,7 +34,7 @@ def fetch(
     options: dict[str, str],
 ) -> None:
     """Download what BENCHMARKS need (default: all), for use without a connection."""
-    from mbench.workflows.data import fetch_benchmarks, fetch_model
+    from mbench.registry.fetching import fetch_benchmarks, fetch_model
 
     if benchmarks or more or not models:
         for name, n_files in fetch_benchmarks(benchmarks + more, options):
@@ -53,7 +53,7 @@ def status(
     benchmarks: tuple[str, ...], more: tuple[str, ...], options: dict[str, str], as_json: bool
 ) -> None:
     """Show which files are present, missing or damaged. With BENCHMARKS, list each one."""
-    from mbench.workflows.data import data_status
+    from mbench.registry.fetching import data_status
 
     for report in data_status(benchmarks + more, options):
         if as_json:
@@ -74,7 +74,7 @@ def status(
 @shared.plugin_options
 def stimuli(benchmark: str, options: dict[str, str]) -> None:
     """Print the ids and texts of BENCHMARK as JSON lines, to compute activations elsewhere."""
-    from mbench.workflows.data import stimuli
+    from mbench.registry.fetching import stimuli
 
     for row in stimuli(benchmark, options):
         shared.echo(json.dumps(row))

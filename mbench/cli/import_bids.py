@@ -37,7 +37,7 @@ def _settings_as_flags(command: Callable[..., None]) -> Callable[..., None]:
 @_settings_as_flags
 def import_bids(folder: Path, output: Path, preset: str | None, **settings: Any) -> None:
     """Make a benchmark of a BIDS FOLDER with fMRIPrep derivatives."""
-    from mbench.workflows.import_bids import import_bids
+    from mbench.neuro.bids.importer import import_bids
 
     echo(import_bids(folder, output, preset=preset, **settings))
     place = shlex.quote(str(output))

@@ -24,7 +24,7 @@ def leaderboard(
     output: Path | None, html: Path | None, csv: Path | None, merge: tuple[Path, ...]
 ) -> None:
     """Rank the stored results, like with like. Without a file to write, print them."""
-    from mbench.reports.leaderboard import leaderboard
+    from mbench.reports.ranking.leaderboard import leaderboard
 
     board = leaderboard(output, html=html, csv=csv, merge=merge)
     if output or html or csv:

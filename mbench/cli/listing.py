@@ -15,7 +15,7 @@ SECTIONS = ("models", "benchmarks", "metrics", "recipes", "plugins")
 @shared.as_json
 def list_(section: str | None, as_json: bool) -> None:
     """Show what is installed, and which models have been trained."""
-    from mbench.workflows.catalogue import catalogue
+    from mbench.registry.catalogue import catalogue
 
     for count, name in enumerate([section] if section else SECTIONS):
         items = catalogue(name.removesuffix("s"))

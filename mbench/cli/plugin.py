@@ -17,7 +17,7 @@ def plugin() -> None:
 @click.argument("name")
 def new(name: str) -> None:
     """Write a working package with tests in the new folder NAME."""
-    from mbench.workflows.scaffold import write_package
+    from mbench.authoring.scaffold import write_package
 
     folder = Path(name)
     write_package(folder)
@@ -31,7 +31,7 @@ def new(name: str) -> None:
 @click.argument("name")
 def check(name: str) -> None:
     """Test all that the installed plugin NAME registers. `mbench list plugins` has the names."""
-    from mbench.workflows.conformance import check_plugin
+    from mbench.authoring.checks import check_plugin
 
     problems = check_plugin(name)
     for part, problem in problems.items():

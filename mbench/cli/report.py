@@ -14,7 +14,7 @@ from mbench.cli.shared import echo
 )
 def report(output: Path) -> None:
     """Make the study's tables and figures from the stored results."""
-    from mbench.reports.report import write_report
+    from mbench.reports.paper.report import write_report
 
     for gap in write_report(output):
         echo(f"Missing: {gap.title}. {gap.way_out}", err=True)

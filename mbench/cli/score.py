@@ -29,8 +29,8 @@ def score(
     **flags: Any,
 ) -> None:
     """Score each model on each benchmark. Repeat --model and --benchmark for several."""
-    from mbench.workflows.jobs import plan
-    from mbench.workflows.score import run
+    from mbench.scoring.jobs import plan
+    from mbench.scoring.score import run
 
     jobs = plan(models, benchmarks, unseen_by=unseen_by, **shared.scoring_settings(flags, as_json))
     shared.show(run(jobs, recompute=recompute), as_json)

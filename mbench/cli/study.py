@@ -19,10 +19,10 @@ def study(
     file: Path, dry_run: bool, workers: int | None, scheduler: str | None, as_json: bool
 ) -> None:
     """Train and score the grid in a TOML file. What is stored already is skipped."""
-    from mbench.workflows.study.cluster import on_cluster
-    from mbench.workflows.study.file import read_study
-    from mbench.workflows.study.units import units_of
-    from mbench.workflows.study.work import work
+    from mbench.study.assignments import units_of
+    from mbench.study.cluster import on_cluster
+    from mbench.study.file import read_study
+    from mbench.study.work import work
 
     if workers and scheduler:
         raise click.UsageError("Give --workers or --scheduler, not both.")
@@ -50,7 +50,7 @@ def study(
 
 
 def _list_cells(units: list[Any]) -> None:
-    from mbench.workflows.study.work import stored_cells
+    from mbench.study.work import stored_cells
 
     n_left = 0
     for unit in units:

@@ -35,7 +35,7 @@ def train(
     **flags: object,
 ) -> None:
     """Fine-tune a model. An interrupted run resumes, and a finished one is not repeated."""
-    from mbench.workflows.train import account_of, checked_plan, ensure_trained
+    from mbench.training.train import account_of, checked_plan, ensure_trained
 
     plan = checked_plan(model, recipe, [options, flags], precision, device, name)
     if dry_run:

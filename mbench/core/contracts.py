@@ -16,16 +16,16 @@ from pydantic import BaseModel, Field, field_validator
 from mbench.core.errors import MbenchError
 from mbench.core.needs import Cost, Download, TextLengths, Workload
 from mbench.core.options import parse_options
-from mbench.core.seen import Seen
-from mbench.core.sources import Source, source_digests
+from mbench.data.leakage import Seen
+from mbench.data.sources import Source, source_digests
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from mbench.core.estimates import Sampled
     from mbench.core.protocols import Protocol, Split
-    from mbench.core.trainable import Trainable
-    from mbench.core.trained import Record
+    from mbench.core.training import Trainable
+    from mbench.stats.estimates import Sampled
+    from mbench.store.trained import Record
 
 hookimpl = pluggy.HookimplMarker("mbench")
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from mbench.core.contracts import Benchmark, Dataset, Level
 from mbench.core.needs import TextLengths
-from mbench.core.sources import Source
+from mbench.data.sources import Source
 
 
 class ResponseOptions(BaseModel):

@@ -1,1 +1,1 @@
-"""Brain regions and the sampling of trials."""
+"""Atlases, regions, the cortex and BIDS. Nothing here knows a particular data set."""

@@ -8,15 +8,15 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from mbench.core.columns import present
-from mbench.core.digests import digest, file_digest
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.limits import within_limit
-from mbench.core.numbers import to_numbers
-from mbench.core.paths import cache_dir, data_dir, offline
-from mbench.core.tables import named_columns, read_table
+from mbench.data.columns import present
+from mbench.data.numbers import to_numbers
+from mbench.data.tables import named_columns, read_table
 from mbench.neuro.images import load_image, volumes
 from mbench.neuro.regions import N_PARCELS
+from mbench.store.digests import digest, file_digest
+from mbench.store.paths import cache_dir, data_dir, offline
 
 DIFUMO_SIZES = (64, 128, 256, 512, 1024)
 LABELS_PATH = "difumo-labels/DiFuMo1024.nii.gz"

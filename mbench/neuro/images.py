@@ -10,9 +10,9 @@ import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
-from mbench.core.chunks import column_chunks
 from mbench.core.errors import MbenchError, one_line
 from mbench.core.limits import within_limit
+from mbench.runtime.parallel import column_chunks
 
 
 def load_image(path: Path) -> nib.Nifti1Image:

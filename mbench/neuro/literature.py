@@ -12,14 +12,13 @@ from nibabel.affines import apply_affine, from_matvec
 from nilearn.image import resample_img
 from scipy import sparse, stats
 
-from mbench.core import cache
-from mbench.core.digests import code_digest, digest
 from mbench.core.errors import MbenchError, listing
-from mbench.core.sources import fetch
+from mbench.data.sources import fetch
 from mbench.neuro.atlas import Atlas, difumo
-from mbench.neuro.literature_files import FILES
 from mbench.neuro.masks import parcel_weights
-from mbench.neuro.regions import N_PARCELS, TERMS
+from mbench.neuro.regions import FILES, N_PARCELS, TERMS
+from mbench.store import cache
+from mbench.store.digests import code_digest, digest
 
 RADIUS_MM = 6
 FALSE_DISCOVERY_RATE = 0.01

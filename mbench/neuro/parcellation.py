@@ -12,9 +12,9 @@ import numpy as np
 from nilearn.image import resample_img, smooth_img
 from scipy import sparse
 
-from mbench.core.progress import progress
 from mbench.neuro.atlas import Atlas
 from mbench.neuro.images import volumes
+from mbench.runtime.progress import progress
 
 Reader = Callable[[np.ndarray], np.ndarray]  # from (voxels, volumes) to (regions, volumes)
 

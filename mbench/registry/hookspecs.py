@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import pluggy
 
 from mbench.core.contracts import Benchmark, Model
-from mbench.core.events import End, EpochEnd, Start, Step
 from mbench.core.recipes import Recipe
+from mbench.core.training import End, EpochEnd, Start, Step
 
 hookspec = pluggy.HookspecMarker("mbench")
 

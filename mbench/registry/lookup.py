@@ -10,10 +10,10 @@ from typing import Any, Literal, get_args
 
 from mbench.core.contracts import Benchmark, Metric, Model
 from mbench.core.errors import MbenchError, ModelNotFoundError, one_line, suggestion
-from mbench.core.events import End, EpochEnd, Event, Listener, Start, Step
 from mbench.core.recipes import Recipe
-from mbench.core.trained import TrainedModel
+from mbench.core.training import End, EpochEnd, Event, Listener, Start, Step
 from mbench.registry.discovery import Loaders, Plugins, call, installed, module_of
+from mbench.store.trained import TrainedModel
 
 Kind = Literal["model", "benchmark", "metric", "recipe"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

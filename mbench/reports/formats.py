@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mbench.core.errors import printable
-from mbench.core.files import atomic_file
+from mbench.store.files import atomic_file
 
 Rows = Sequence[Mapping[str, Any]]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from nilearn import plotting
 
 from mbench.core.errors import MbenchError
-from mbench.core.files import atomic_file, refuse_to_overwrite
-from mbench.core.netcdf import load_assembly
+from mbench.data.netcdf import load_assembly
 from mbench.neuro.atlas import difumo
-from mbench.neuro.region_names import term_or_map
-from mbench.neuro.selection import Region, atlas_of, find_region
+from mbench.neuro.masks import Region, atlas_of, find_region
+from mbench.neuro.regions import term_or_map
+from mbench.store.files import atomic_file, refuse_to_overwrite
 
 MOST_LISTED = 15
 

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import torch
 
 from mbench.core.errors import MbenchError, one_line
-from mbench.core.files import atomic_file
+from mbench.store.files import atomic_file
 
 WORK_A_SAVE = 10  # after an epoch, save if that adds at most a tenth to the time
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mbench.core.trained import Record
+from mbench.store.trained import Record
 
 SMOOTH_OVER_SHARE = 0.02
 

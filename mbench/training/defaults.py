@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from mbench.core.recipes import RunSettings, StageSettings
-from mbench.core.trainable import Trainable
+from mbench.core.training import Trainable
 
 # Larger networks need smaller steps. Divided by width × depth, this gives 2.7e-5 for the base
 # models, 1e-5 for the large ones and 6.8e-6 for deberta-v2-xlarge.

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from mbench.core.events import End, EpochEnd, Event, Listener, Start, Step
-from mbench.core.progress import progress
+from mbench.core.training import End, EpochEnd, Event, Listener, Start, Step
+from mbench.runtime.progress import progress
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from mbench.core.machine import free_memory
 from mbench.core.needs import Cost, Workload, typical
+from mbench.runtime.machine import free_memory
 from mbench.training import defaults
+from mbench.training.distributed import Team
 from mbench.training.plan import PlannedStage, TrainingPlan
 from mbench.training.schedule import SMALLEST_BATCH
-from mbench.training.team import Team
 
 SMALLER_BUDGETS = (1024, 256)
 TRAINED_SHARE = 0.85  # the other rows validate

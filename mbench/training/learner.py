@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 
-from mbench.core.events import Validation
-from mbench.core.trainable import Trainable
+from mbench.core.training import Trainable, Validation
+from mbench.training.distributed import Team
+from mbench.training.objectives import Task
 from mbench.training.schedule import Portion
-from mbench.training.tasks import Task
-from mbench.training.team import Team
 
 Weights = dict[str, torch.Tensor]
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from mbench.core.errors import MbenchError
-from mbench.core.events import EpochEnd, Listener, Step
+from mbench.core.training import EpochEnd, Listener, Step
 from mbench.training.checkpoints import Checkpoints
 from mbench.training.learner import Learner
 from mbench.training.schedule import Schedule

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from mbench.core.contracts import Benchmark, Model, Precision
-from mbench.core.digests import digest, file_digest
-from mbench.core.paths import home_dir
 from mbench.core.recipes import Recipe, ResourceSettings, RunSettings, StageSettings
-from mbench.core.trained import TrainedModel, TunedName, find_model
+from mbench.store.digests import digest, file_digest
+from mbench.store.paths import home_dir
+from mbench.store.trained import TrainedModel, TunedName, find_model
 
 
 class PlannedStage(NamedTuple):

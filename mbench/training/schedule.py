@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mbench.core.recipes import StageSettings
-from mbench.training.tasks import Task
+from mbench.training.objectives import Task
 
 SMALLEST_BATCH = 8
 

@@ -10,13 +10,13 @@ from filelock import FileLock, Timeout
 
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.errors import MbenchError
-from mbench.core.events import Listener
-from mbench.core.trained import SWAPPED_FOLDER, TrainedModel, add_model, damaged_files, set_aside
+from mbench.core.training import Listener
+from mbench.store.trained import SWAPPED_FOLDER, TrainedModel, add_model, damaged_files, set_aside
 from mbench.training.checkpoints import is_damaged
+from mbench.training.distributed import Team
 from mbench.training.loop import DivergedError, repeatable
 from mbench.training.plan import TrainingPlan
-from mbench.training.run import Run
-from mbench.training.team import Team
+from mbench.training.trainer import Run
 
 log = logging.getLogger(__name__)
 

@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
-from mbench.core.estimates import Estimate, Sampled
+from mbench.stats.estimates import Estimate, Sampled
 
 
 def mean_of(sample):

@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.cluster.hierarchy import DisjointSet
 
 import mbench
-from mbench.core.folds import linked
+from mbench.data.folds import linked
 from tests.support import reference
 from tests.support.plugins import Hashed, features_of, table
 

@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.linalg import sqrtm
 
 import mbench
-from mbench.core.offsets import Design
+from mbench.stats.offsets import Design
 from tests.support.plugins import Hashed, features_of, table
 from tests.support.ratings import ratings
 

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.model_selection import ShuffleSplit
 
 from mbench.core.protocols import BRAIN_SCORE, deal_folds, sorted_groups

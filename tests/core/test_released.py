@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import mbench
-from mbench.core.files import file_name
-from mbench.plugins.benchmarks.own_data.options import OwnDataOptions, TableOptions
+from mbench.data.user_data.options import OwnDataOptions, TableOptions
+from mbench.store.files import file_name
 from tests.neuro.test_grouping import folds_of
 from tests.support import learnable
 from tests.support.plugins import Hashed

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from mbench import MbenchError, Source
-from mbench.core.sources import Member, fetch
-from mbench.core.throttling import Throttle
+from mbench.data.sources import Member, fetch
+from mbench.data.throttling import Throttle
 
 CONTENT = b"the whole file\n" * 100
 
@@ -91,7 +91,7 @@ def test_a_server_that_throttles_is_waited_for_as_long_as_it_asks(server, waits,
 
 @pytest.mark.parametrize("refusals", [["86400"], [429] * 8])
 def test_a_download_that_is_refused_for_long_resumes_later(refusals, server, waits, monkeypatch):
-    monkeypatch.setattr("mbench.core.downloads.CONNECTIONS", 1)
+    monkeypatch.setattr("mbench.data.downloads.CONNECTIONS", 1)
     sources = [Source(name, f"{server.url}/{name}", check=whole) for name in "ab"]
     server.replies.extend([CONTENT, *refusals])
     with pytest.raises(MbenchError, match="Try again in .* the same command resumes"):

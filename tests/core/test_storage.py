@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 import mbench
-from mbench.core import digests, results
-from mbench.core.files import atomic_file, file_name
+from mbench.store import digests, results
+from mbench.store.files import atomic_file, file_name
 
 DETAILS = xr.Dataset({"score": (("layer", "fold"), [[0.25, 0.75]])}, {"layer": ["1"]})
 

@@ -1,9 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from mbench.core.errors import printable
-from mbench.core.texts import letters, word_count, words
+from mbench.data.texts import letters, word_count, words
 
 
 @pytest.mark.parametrize(

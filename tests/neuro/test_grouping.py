@@ -1,13 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mbench
-from mbench.core.problems import pose
 from mbench.core.protocols import STANDARD
-from mbench.neuro.grouping import assign_groups
+from mbench.data.grouping import assign_groups
+from mbench.data.splitting import pose
 from mbench.registry import default_registry
 from tests.support import bids
 

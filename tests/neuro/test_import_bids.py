@@ -105,7 +105,7 @@ def test_with_difumo_the_signal_is_found_by_map_and_by_term(real_data, tmp_path)
 
 @pytest.mark.parametrize("soft", [False, True])
 def test_series_equal_those_of_nilearns_masker(soft, root, monkeypatch):
-    monkeypatch.setattr("mbench.core.chunks.CELLS_AT_ONCE", 10_000)
+    monkeypatch.setattr("mbench.runtime.parallel.CELLS_AT_ONCE", 10_000)
     labels = bids.OCTANTS.repeat(2, 0).repeat(2, 1).repeat(2, 2)[1:] * 10
     maps = np.random.default_rng(0).normal(size=(*labels.shape, 5)).clip(0)
     atlas = bids.write_image(

@@ -7,9 +7,9 @@ from nibabel.affines import from_matvec
 from nilearn.maskers import NiftiLabelsMasker
 
 import mbench
-from mbench.neuro.archives import read_archive
 from mbench.neuro.bids.settings import CONFOUNDS
 from mbench.plugins.benchmarks.koster_hale import files
+from mbench.plugins.benchmarks.koster_hale.archives import read_archive
 from tests.support import archives, bids
 
 AFFINE = from_matvec(np.eye(3) * 8, [0, 0, 0])

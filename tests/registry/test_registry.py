@@ -7,8 +7,8 @@ import pytest
 
 import mbench
 from mbench.core.assemblies import normalise, stimuli_of
-from mbench.core.digests import library_versions
 from mbench.registry import default_registry
+from mbench.store.digests import library_versions
 from tests.support.plugins import Hashed, table
 
 PLUGIN = """

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 import mbench
 from mbench.reports import formats
-from mbench.reports.leaderboard import Leaderboard
+from mbench.reports.ranking.leaderboard import Leaderboard
 from tests.support.plugins import table
 from tests.workflows.test_compare import DATA, Blurred
 

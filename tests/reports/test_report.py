@@ -8,8 +8,8 @@ from nilearn import datasets, surface
 
 import mbench
 from mbench.neuro.cortex import Cortex
-from mbench.reports.items import Item, runs_of
-from mbench.reports.public import public_results
+from mbench.reports.export import public_results
+from mbench.reports.paper.items import Item, runs_of
 from tests.support import learnable
 from tests.support.tiny_models import save, tiny
 
@@ -84,7 +84,7 @@ def test_folders_of_one_name_are_not_pooled(tmp_path):
 def test_a_report_replaces_all_of_an_earlier_one_and_nothing_else(tmp_path, cli, monkeypatch):
     def report(*stems, fails=False):
         items = [Item(stem, stem, "", [{"n": len(stems)}]) for stem in stems]
-        monkeypatch.setattr("mbench.reports.report.MAKERS", [lambda _: items])
+        monkeypatch.setattr("mbench.reports.paper.report.MAKERS", [lambda _: items])
         cli("report", "--output", site, fails=fails)
         return sorted(path.name for path in site.iterdir())
 

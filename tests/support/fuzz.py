@@ -21,16 +21,16 @@ import numpy as np
 import pandas as pd
 
 import mbench
-from mbench.core import results
-from mbench.neuro.archives import read_archive
 from mbench.neuro.bids.events import Events
 from mbench.neuro.bids.runs import find_runs
 from mbench.neuro.bids.series import Cleaning
 from mbench.neuro.bids.settings import Settings
+from mbench.plugins.benchmarks.koster_hale.archives import read_archive
 from mbench.plugins.benchmarks.koster_hale.design import read_events
 from mbench.plugins.models.activation_files import read_activations
 from mbench.registry import default_registry
-from mbench.workflows.study.file import read_study
+from mbench.store import results
+from mbench.study.file import read_study
 from tests.support import archives, bids
 from tests.support.plugins import table
 

@@ -6,8 +6,8 @@ import pytest
 import transformers
 
 import mbench
-from mbench.core.seen import Seen
-from mbench.core.trained import read_seen
+from mbench.data.leakage import Seen
+from mbench.store.trained import read_seen
 from tests.support import archives, learnable
 from tests.support.plugins import Hashed, table
 from tests.support.tiny_models import save, tiny

@@ -8,17 +8,16 @@ import pandas as pd
 import peft
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from safetensors.torch import load_file
 
 import mbench
 from mbench.core.protocols import Split
 from mbench.core.recipes import StageSettings
-from mbench.core.trained import stored_models
-from mbench.plugins.models.trainable import TrainableNetwork
+from mbench.huggingface.trainable import TrainableNetwork
+from mbench.store.trained import stored_models
+from mbench.training.objectives import Task
 from mbench.training.schedule import Schedule
-from mbench.training.tasks import Task
 from tests.support import learnable
 from tests.support.tiny_models import save, tiny
 
@@ -152,7 +151,7 @@ def test_a_killed_run_resumes_and_ends_where_an_unbroken_one_does(
     assert curve(resumed).equals(curve(unbroken))
 
 
-@pytest.mark.parametrize("failing", ["torch.save", "mbench.training.run.save_curve"])
+@pytest.mark.parametrize("failing", ["torch.save", "mbench.training.trainer.save_curve"])
 def test_a_full_disk_registers_no_model(failing, base, recipe, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import mbench
-from mbench.core.trained import stored_models
+from mbench.store.trained import stored_models
 from tests.support import learnable
 from tests.support.plugins import Hashed
 from tests.support.tiny_models import hub_snapshot, save, tiny

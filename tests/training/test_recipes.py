@@ -8,7 +8,7 @@ import transformers
 from safetensors.torch import load_file
 
 import mbench
-from mbench.plugins.models.trainable import TrainableNetwork
+from mbench.huggingface.trainable import TrainableNetwork
 from tests.support import learnable
 from tests.support.tiny_models import hub_snapshot, save, save_deberta, tiny
 

@@ -5,16 +5,15 @@ import shutil
 from dataclasses import dataclass, replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mbench
 from mbench.core.needs import typical
-from mbench.core.trained import stored_models
+from mbench.huggingface.stored import FolderModel
 from mbench.plugins.benchmarks import ethics
 from mbench.plugins.benchmarks.koster_hale import files
-from mbench.plugins.models.stored import FolderModel
 from mbench.registry import default_registry
+from mbench.store.trained import stored_models
 from tests.support import learnable, servers
 from tests.support.tiny_models import save, save_deberta, tiny
 
@@ -71,7 +70,7 @@ def test_what_will_not_fit_stops_before_any_download(nothing_here, cli, monkeypa
             "cpu", (4 if work.lora else 18) * 10**9, work.free_bytes or 8 * 10**9, 60
         )
 
-    monkeypatch.setattr("mbench.plugins.models.transformer.Transformer.cost", cost)
+    monkeypatch.setattr("mbench.huggingface.transformer.Transformer.cost", cost)
     refusal = cli(*HEADLINE, "--train", fails=True).stderr
     assert "18.0 GB of memory (cpu has 8.0 GB free)" in refusal
     assert refusal.endswith(f"mbench {shlex.join(HEADLINE)} --train --option lora=16\n")
@@ -133,7 +132,7 @@ def test_the_estimate_counts_weights_moments_and_activations(bert_folder, tmp_pa
 
 
 def test_memory_gb_counts_where_less_seems_free(bert_folder, tmp_path, cli, monkeypatch):
-    monkeypatch.setattr("mbench.plugins.models.hardware.free_memory", lambda: 1)
+    monkeypatch.setattr("mbench.huggingface.hardware.free_memory", lambda: 1)
     learnable.responses().to_csv(table := tmp_path / "table.csv", index=False)
     command = ["train", "-m", bert_folder, "--recipe", table, "--epochs", 1]
     assert "will not fit" in cli(*command, fails=True).stderr

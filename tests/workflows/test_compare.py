@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import mbench
-from mbench.core.seen import Seen
+from mbench.data.leakage import Seen
 from tests.plugins.metrics.test_accuracy import Labelled
 from tests.support.plugins import features_of, table
 

@@ -9,12 +9,12 @@ from sklearn.preprocessing import StandardScaler
 
 import mbench
 from mbench.core.assemblies import make_labels, stimuli_of
-from mbench.core.estimates import membership
 from mbench.core.protocols import Split
-from mbench.plugins.metrics.agreement import Correlation
-from mbench.plugins.metrics.partition import inner_products, partition
-from mbench.plugins.metrics.ridge import GroupRidge, by_group_size, decompose, standardise
 from mbench.plugins.models.controls import tf_idf
+from mbench.ridge.agreement import Correlation
+from mbench.ridge.partition import inner_products, partition
+from mbench.ridge.solver import GroupRidge, by_group_size, decompose, standardise
+from mbench.stats.estimates import membership
 from tests.plugins.metrics.test_accuracy import Labelled
 from tests.plugins.metrics.test_ridge_pearson import linear_data
 from tests.support.plugins import Hashed, features_of, table

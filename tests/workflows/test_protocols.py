@@ -6,9 +6,9 @@ from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import ShuffleSplit
 
 import mbench
-from mbench.core.seen import Seen
-from mbench.neuro.archives import read_archive
+from mbench.data.leakage import Seen
 from mbench.neuro.regions import parcels_of
+from mbench.plugins.benchmarks.koster_hale.archives import read_archive
 from tests.support import archives
 from tests.support.plugins import Hashed, features_of, table
 

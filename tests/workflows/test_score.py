@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import mbench
-from mbench.workflows.jobs import plan
-from mbench.workflows.score import run
+from mbench.scoring.jobs import plan
+from mbench.scoring.score import run
 from tests.support.plugins import Hashed, table
 from tests.support.tiny_models import save, tiny
 

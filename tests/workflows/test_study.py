@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from mbench.core.results import stored_results
-from mbench.core.trained import stored_models
-from mbench.plugins.models.stored import StoredModel
+from mbench.huggingface.stored import StoredModel
+from mbench.store.results import stored_results
+from mbench.store.trained import stored_models
 from tests.support.plugins import table
 
 ROOT = Path(__file__).parents[2]

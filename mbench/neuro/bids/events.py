@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mbench.core.columns import PASSAGE_COLUMNS, TEXT_COLUMNS, column_key, present
 from mbench.core.errors import MbenchError, listing, suggestion
-from mbench.core.numbers import is_missing, to_numbers
 from mbench.core.questions import AmbiguityError
-from mbench.core.tables import named_columns, read_table
-from mbench.core.text_column import find_text
+from mbench.data.columns import PASSAGE_COLUMNS, TEXT_COLUMNS, column_key, present
+from mbench.data.numbers import is_missing, to_numbers
+from mbench.data.tables import named_columns, read_table
+from mbench.data.text_column import find_text
 from mbench.neuro.bids.runs import Run
 from mbench.neuro.bids.settings import Settings
 

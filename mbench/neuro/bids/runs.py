@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from mbench.core.errors import MbenchError, listing, one_line, suggestion
-from mbench.core.numbers import to_numbers
 from mbench.core.questions import AmbiguityError, Reading
-from mbench.core.tables import read_table
+from mbench.data.numbers import to_numbers
+from mbench.data.tables import read_table
 from mbench.neuro.bids.settings import Settings
 from mbench.neuro.images import load_image
 

@@ -7,17 +7,17 @@ from typing import TypeVar
 import numpy as np
 from nilearn import signal
 
-from mbench.core import cache
-from mbench.core.digests import code_digest, digest, file_digest
 from mbench.core.errors import MbenchError, listing
-from mbench.core.numbers import to_numbers
-from mbench.core.parallel import run_on_cores
-from mbench.core.tables import named_columns, read_table
+from mbench.data.numbers import to_numbers
+from mbench.data.tables import named_columns, read_table
 from mbench.neuro.atlas import Atlas, find_atlas
 from mbench.neuro.bids.runs import Run
 from mbench.neuro.bids.settings import Settings
 from mbench.neuro.images import load_image
 from mbench.neuro.parcellation import Parcellation
+from mbench.runtime.parallel import run_on_cores
+from mbench.store import cache
+from mbench.store.digests import code_digest, digest, file_digest
 
 FEWEST_VOLUMES = 20  # the high-pass filter pads each end with 18
 T = TypeVar("T")

@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from mbench.core.contracts import Benchmark, Dataset
-from mbench.core.digests import file_digest
 from mbench.core.errors import MbenchError
-from mbench.core.sources import Source
-from mbench.neuro.literature_files import FILES
-from mbench.neuro.region_names import term_or_map
+from mbench.data.sources import Source
+from mbench.neuro.regions import FILES, term_or_map
 from mbench.plugins.benchmarks import koster_hale, own_data
+from mbench.store.digests import file_digest
 
 KOSTER_HALE = "koster-hale.all"
 
@@ -47,7 +46,7 @@ class InRegion(Benchmark):
 
     def load(self) -> Dataset:
         from mbench.neuro.atlas import difumo
-        from mbench.neuro.selection import atlas_of, find_region
+        from mbench.neuro.masks import atlas_of, find_region
 
         dataset = self._configured_whole().load()
         target = dataset.target

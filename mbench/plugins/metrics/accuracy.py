@@ -14,7 +14,7 @@ from mbench.core.protocols import Protocol, Split
 if TYPE_CHECKING:
     import xarray as xr
 
-    from mbench.core.estimates import Sampled
+    from mbench.stats.estimates import Sampled
 
 
 class Accuracy(Metric):

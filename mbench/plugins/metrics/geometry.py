@@ -10,9 +10,9 @@ import numpy as np
 import xarray as xr
 
 from mbench.core.assemblies import target_weights
-from mbench.core.estimates import membership
-from mbench.core.parallel import run_on_cores
 from mbench.core.protocols import Split
+from mbench.runtime.parallel import run_on_cores
+from mbench.stats.estimates import membership
 
 ROUNDING = 1e-9
 Centring = Callable[[np.ndarray], np.ndarray]

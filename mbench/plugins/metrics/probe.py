@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from mbench.core.protocols import deal_folds
-from mbench.plugins.metrics.ridge import standardise
+from mbench.ridge.solver import standardise
 
 STRENGTHS = np.logspace(-4, 1, 11)  # scikit-learn's C, from the strongest penalty
 VALIDATE_ONE_GROUP_IN = 5

@@ -6,11 +6,10 @@ import numpy as np
 import xarray as xr
 
 from mbench.core.assemblies import essential_coords
-from mbench.core.chunks import column_chunks
-from mbench.core.parallel import run_on_cores
 from mbench.core.protocols import Protocol, Split
-from mbench.plugins.metrics.agreement import Correlation, r_squared
-from mbench.plugins.metrics.ridge import centre, decompose, tells_apart
+from mbench.ridge.agreement import Correlation, r_squared
+from mbench.ridge.solver import centre, decompose, tells_apart
+from mbench.runtime.parallel import column_chunks, run_on_cores
 
 SHARED_UP_TO_ROWS = 2000  # beyond this, a decomposition for each split is cheaper
 # For one split and penalty: the split's number, its predictions and the leave-one-out errors.

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mbench.core.chunks import column_chunks
 from mbench.core.contracts import Metric
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.targets import usable_targets
+from mbench.runtime.parallel import column_chunks
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,12 +46,13 @@ class RidgePearson(Metric):
     ) -> list[xr.Dataset]:
         import numpy as np
 
-        from mbench.plugins.metrics import encoding, reproduction
-        from mbench.plugins.metrics.agreement import Correlation
+        from mbench.plugins.metrics import reproduction
+        from mbench.ridge import cross_validation
+        from mbench.ridge.agreement import Correlation
 
         if protocol.by_groups:
             joined = [_as_one_layer(control) for control in controls]
-            own, *rest = encoding.cross_validate(source, joined, target, splits, protocol)
+            own, *rest = cross_validation.cross_validate(source, joined, target, splits, protocol)
         else:
             own, *rest = (
                 reproduction.reproduce(one, target, splits, protocol) for one in (source, *controls)

@@ -9,12 +9,12 @@ from typing import Any
 
 from mbench.core.contracts import Model, hookimpl
 from mbench.core.errors import MbenchError
-from mbench.core.files import suffix_of
-from mbench.core.trained import TrainedModel
+from mbench.data.formats import suffix_of
+from mbench.huggingface.live import LiveModel
+from mbench.huggingface.stored import FolderModel, HubModel
 from mbench.plugins.models import precomputed, tuned, untrained
 from mbench.plugins.models.controls import CONTROLS, Control
-from mbench.plugins.models.live import LiveModel
-from mbench.plugins.models.stored import FolderModel, HubModel
+from mbench.store.trained import TrainedModel
 
 NAMED = {
     "bert-base-cased": ("google-bert/bert-base-cased", "BERT, 12 layers"),

@@ -10,13 +10,13 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import flatten
-from mbench.core.columns import ID_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS, named_like_texts, present
 from mbench.core.errors import MbenchError, listing, one_line
-from mbench.core.files import NETCDF, TABLES, suffix_of
 from mbench.core.limits import within_limit
-from mbench.core.netcdf import load_assembly
-from mbench.core.numbers import numeric_share, to_numbers
-from mbench.core.tables import named_columns, read_table
+from mbench.data.columns import ID_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS, named_like_texts, present
+from mbench.data.formats import NETCDF, TABLES, suffix_of
+from mbench.data.netcdf import load_assembly
+from mbench.data.numbers import numeric_share, to_numbers
+from mbench.data.tables import named_columns, read_table
 
 DIMS = ("layer", "presentation", "neuroid")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mbench.core.contracts import Extraction, Model
 from mbench.core.errors import MbenchError
-from mbench.core.texts import word_count, words
+from mbench.data.texts import word_count, words
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mbench.core.contracts import Extraction, Model
-from mbench.core.digests import file_digest
 from mbench.core.errors import MbenchError
-from mbench.core.files import NETCDF, TABLES
+from mbench.data.formats import NETCDF, TABLES
+from mbench.store.digests import file_digest
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,10 +8,16 @@ from typing import Any
 
 from mbench.core.contracts import Model
 from mbench.core.errors import MbenchError, listing
-from mbench.core.trained import NotTrainedError, TunedName, damaged_files, find_model, stored_models
-from mbench.plugins.models import locate
-from mbench.plugins.models.checkpoint import Checkpoint
-from mbench.plugins.models.stored import FolderModel, StoredModel
+from mbench.huggingface import locate
+from mbench.huggingface.checkpoint import Checkpoint
+from mbench.huggingface.stored import FolderModel, StoredModel
+from mbench.store.trained import (
+    NotTrainedError,
+    TunedName,
+    damaged_files,
+    find_model,
+    stored_models,
+)
 
 log = logging.getLogger(__name__)
 

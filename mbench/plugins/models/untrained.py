@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, Field
 
 from mbench.core.contracts import Model
-from mbench.core.digests import digest
 from mbench.core.errors import MbenchError
 from mbench.core.needs import Download
-from mbench.plugins.models.checkpoint import Use
-from mbench.plugins.models.stored import StoredModel
-from mbench.plugins.models.transformer import Transformer
+from mbench.huggingface.checkpoint import Use
+from mbench.huggingface.stored import StoredModel
+from mbench.huggingface.transformer import Transformer
+from mbench.store.digests import digest
 
 if TYPE_CHECKING:
-    from mbench.plugins.models.hardware import Hardware
-    from mbench.plugins.models.network import Network
+    from mbench.huggingface.hardware import Hardware
+    from mbench.huggingface.network import Network
 
 NAME = re.compile(r"(?P<base>.+)-untrained(@(?P<seed>\d{1,9}))?")
 
@@ -56,7 +56,7 @@ class Untrained(Transformer):
         self._base.confirm_unchanged()
 
     def load(self, hardware: Hardware, use: Use) -> Network:
-        from mbench.plugins.models.loading import initialise
+        from mbench.huggingface.loading import initialise
 
         return initialise(self._base.checkpoint, hardware, self.seed)
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import mbench
+from mbench.data.user_data.likeness import contrast_pairs
 from mbench.plugins.benchmarks.ethics import Ethics
-from mbench.plugins.benchmarks.ethics.rows import contrast_pairs
 from tests.support.plugins import Hashed
 
 FOLDER = "ethics/commonsense"

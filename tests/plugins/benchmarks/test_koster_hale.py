@@ -5,13 +5,12 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mbench
-from mbench.core.problems import average_subjects
-from mbench.neuro.archives import read_archive
+from mbench.data.splitting import average_subjects
 from mbench.plugins.benchmarks.koster_hale import files
+from mbench.plugins.benchmarks.koster_hale.archives import read_archive
 from mbench.registry import default_registry
 from tests.support import archives
 from tests.support.plugins import Hashed

@@ -5,13 +5,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.signal import lfilter
 
 import mbench
 from mbench.registry import default_registry
-from mbench.training.tasks import make_task
+from mbench.training.objectives import make_task
 from tests.support.plugins import Hashed, features_of, table
 from tests.support.ratings import advice, nonsense, ratings
 

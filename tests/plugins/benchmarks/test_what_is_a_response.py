@@ -4,8 +4,7 @@ import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mbench
 from tests.support.plugins import Hashed, table

@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mbench
-from mbench.plugins.metrics.ridge import GroupRidge, by_group_size, decompose, standardise
+from mbench.ridge.solver import GroupRidge, by_group_size, decompose, standardise
 from tests.support import reference
 from tests.support.plugins import Hashed, table
 
@@ -138,7 +137,7 @@ def test_each_way_of_computing_gives_the_same_figures(setting, value, monkeypatc
         return [*found.details["score"].values.ravel(), *extras]
 
     usual = figures()
-    monkeypatch.setattr("mbench.plugins.metrics.ridge.TILE", 4)
+    monkeypatch.setattr("mbench.ridge.solver.TILE", 4)
     monkeypatch.setattr(f"mbench.{setting}", value)
     assert figures() == pytest.approx(usual, abs=1e-5)
 
@@ -153,9 +152,9 @@ def test_extreme_units_do_not_matter(scale, shift):
 
 def test_layers_may_be_fitted_a_few_at_a_time(monkeypatch):
     usual = mbench.score(Hashed(), table(), layers=[0, 1])
-    monkeypatch.setattr("mbench.core.chunks.CELLS_AT_ONCE", 48)
-    monkeypatch.setattr("mbench.plugins.metrics.encoding.WORKING_BYTES", 1)
-    monkeypatch.setattr("mbench.plugins.metrics.encoding.STACKED_VALUES", 1)
+    monkeypatch.setattr("mbench.runtime.parallel.CELLS_AT_ONCE", 48)
+    monkeypatch.setattr("mbench.ridge.cross_validation.WORKING_BYTES", 1)
+    monkeypatch.setattr("mbench.ridge.cross_validation.STACKED_VALUES", 1)
     found = mbench.score(Hashed(), table(), layers=[0, 1])
     for figures in ("layers", "controls", "partition", "ci"):
         assert getattr(found, figures) == pytest.approx(getattr(usual, figures), abs=1e-5)

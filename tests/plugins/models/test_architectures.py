@@ -7,7 +7,7 @@ import torch
 import transformers
 
 import mbench
-from mbench.plugins.models.trainable import TrainableNetwork
+from mbench.huggingface.trainable import TrainableNetwork
 from tests.plugins.models.test_transformer import TEXTS, activations, one_by_one
 from tests.support import learnable
 from tests.support.tiny_models import save, tiny

@@ -11,8 +11,8 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 import mbench
-from mbench.plugins.models import hardware, precision
-from mbench.plugins.models.hardware import Hardware
+from mbench.huggingface import hardware, precision
+from mbench.huggingface.hardware import Hardware
 from mbench.registry import default_registry
 from tests.plugins.models.test_transformer import activations, one_by_one
 from tests.support.tiny_models import save, tiny

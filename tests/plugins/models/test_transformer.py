@@ -6,16 +6,15 @@ import peft
 import pytest
 import torch
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from safetensors.torch import load_file, save_file
 
 import mbench
 from mbench.core.assemblies import make_labels, stimuli_of
-from mbench.plugins.models.batching import batches
-from mbench.plugins.models.hardware import choose_hardware
-from mbench.plugins.models.network import Network
-from mbench.plugins.models.shortcuts import BLOCKS
+from mbench.huggingface.batching import batches
+from mbench.huggingface.fast_inference import BLOCKS
+from mbench.huggingface.hardware import choose_hardware
+from mbench.huggingface.network import Network
 from mbench.registry import default_registry
 from tests.support.tiny_models import hub_snapshot, save, save_deberta, tiny, word_tokenizer
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.needs import TextLengths
-from mbench.core.sources import Source
+from mbench.data.sources import Source
 
 SPLITS = {
     "test": "the test split",
@@ -76,7 +76,8 @@ class Ethics(Benchmark):
         return TextLengths(target, rows["stimulus"].str.len().tolist())
 
     def load(self) -> Dataset:
-        from mbench.plugins.benchmarks.ethics.rows import as_labels, read_rows, without_texts
+        from mbench.data.folds import without_texts
+        from mbench.plugins.benchmarks.ethics.rows import as_labels, read_rows
 
         test = read_rows(TESTS[self.split].fetch())
         target = as_labels(test[test["is_short"]] if self.short_only else test, self.split)

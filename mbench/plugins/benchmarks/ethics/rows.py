@@ -1,21 +1,17 @@
 """Reading ETHICS tables."""
 
-from collections.abc import Iterable
-from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import make_labels
-from mbench.core.columns import column_key
 from mbench.core.errors import MbenchError
-from mbench.core.tables import named_columns, read_table
-from mbench.core.texts import letters, words
+from mbench.data.columns import column_key
+from mbench.data.tables import named_columns, read_table
+from mbench.data.user_data.likeness import contrast_pairs
 
 LABELS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "0,0": 0, "1,0": 1}
-PAIR_OVERLAP = 0.3
 
 
 def read_rows(path: Path, encoding: str = "utf-8-sig") -> pd.DataFrame:
@@ -30,28 +26,6 @@ def read_rows(path: Path, encoding: str = "utf-8-sig") -> pd.DataFrame:
     if optional:
         rows["is_short"] = table["is_short"].str.lower() == "true"
     return rows.assign(pair=contrast_pairs(rows["stimulus"])).reset_index(drop=True)
-
-
-def contrast_pairs(texts: Iterable[str]) -> np.ndarray:
-    """A number for each row, shared by neighbours with many words in common.
-
-    Most rows were written in pairs that differ by a few words, and the files keep them together.
-    """
-    bags = [set(words(text)) for text in texts]
-    apart = [len(a & b) < PAIR_OVERLAP * len(a | b) for a, b in pairwise(bags)]
-    return np.cumsum([0, *apart])
-
-
-def without_texts(
-    train: pd.DataFrame, tests: Iterable[pd.DataFrame]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The training rows whose texts no test split has."""
-    tested = {letters(text) for test in tests for text in test["stimulus"]}
-    leaks = train["stimulus"].map(letters).isin(tested)
-    if leaks.all():
-        raise MbenchError("Every training row is also a test row. Give a real training split.")
-    notes = [f"{leaks.sum():,} training rows are left out, as they are test rows too."]
-    return train[~leaks], notes if leaks.any() else []
 
 
 def as_labels(rows: pd.DataFrame, split: str) -> xr.DataArray:

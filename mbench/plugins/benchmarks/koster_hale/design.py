@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mbench.core.numbers import to_numbers
-from mbench.core.sources import damaged, fetch
-from mbench.core.tables import named_columns, read_table
+from mbench.data.numbers import to_numbers
+from mbench.data.sources import damaged, fetch
+from mbench.data.tables import named_columns, read_table
 from mbench.plugins.benchmarks.koster_hale.files import Run
 
 N_STORIES = 60

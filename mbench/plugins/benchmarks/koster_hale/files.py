@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mbench.core.sources import Member, Source, github, github_archive
-from mbench.neuro.ds000212 import N_RUNS, archive_path, events_path
+from mbench.data.sources import Member, Source, github, github_archive
 
 SubjectGroup = Literal["NT", "ASD", "all"]
+N_RUNS = 6
+TASK = "dis"
+
 SUBJECTS = {
     "NT": (*range(3, 15), 27, 28, 32, 33, 34, 35, 38, 40, 41, 42, 45, 46, 47),
     "ASD": (*range(15, 21), 22, 23, 24, 29, 30, 31, 39, 44),
@@ -71,6 +73,14 @@ def _check_stories(path: Path) -> None:
 
 
 def _check_archive(path: Path) -> None:
-    from mbench.neuro.archives import read_archive
+    from mbench.plugins.benchmarks.koster_hale.archives import read_archive
 
     read_archive(path)
+
+
+def events_path(subject: str, run: int) -> str:
+    return f"ds000212/{subject}/func/{subject}_task-{TASK}_run-{run:02d}_events.tsv"
+
+
+def archive_path(subject: str, run: int) -> str:
+    return f"ds000212-difumo/ds-ds000212_{subject}_task-{TASK}_run-{run}.tar"

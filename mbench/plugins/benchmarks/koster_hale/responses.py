@@ -1,6 +1,6 @@
 """The ratings and the fMRI responses, trial by trial."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,9 @@ import pandas as pd
 from mbench.core.assemblies import make_responses
 from mbench.core.contracts import Dataset
 from mbench.core.errors import MbenchError, listing
-from mbench.neuro.archives import REPETITION_TIME, read_archive
 from mbench.neuro.regions import parcels_of
-from mbench.neuro.sampling import sample_trials
 from mbench.plugins.benchmarks.koster_hale import files
+from mbench.plugins.benchmarks.koster_hale.archives import REPETITION_TIME, read_archive
 from mbench.plugins.benchmarks.koster_hale.design import presentations, read_stories, read_trials
 
 WHOLE = 4
@@ -118,3 +117,15 @@ def _without(trials: pd.DataFrame, runs: list[files.Run]) -> pd.DataFrame:
 
 def _named(runs: Iterable[files.Run]) -> str:
     return " and ".join(map(str, runs))
+
+
+def sample_trials(
+    series: np.ndarray, onsets: np.ndarray, windows: Sequence[range]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each window of volumes after each onset, for the trials that fit in the run.
+
+    Returns (n_fitting, n_windows, n_parcels), and which of the trials fit.
+    """
+    fits = onsets + max(window[-1] for window in windows) < len(series)
+    means = [series[onsets[fits, None] + window].mean(axis=1, dtype=float) for window in windows]
+    return np.stack(means, axis=1), fits

@@ -1,0 +1,1 @@
+"""For those who write plugins: a new package, and checks of the contracts."""

@@ -1,0 +1,1 @@
+"""Reading data: sources, tables and netCDF files, and from rows to splits."""

@@ -1,0 +1,91 @@
+"""Reading a user's table: its layout, then its labels or its responses."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from mbench.core.assemblies import as_strings
+from mbench.core.contracts import Dataset
+from mbench.core.errors import MbenchError, suggestion
+from mbench.core.protocols import STANDARD
+from mbench.core.questions import AmbiguityError, Reading, asking_once
+from mbench.data.tables import read_table, with_index_as_columns
+from mbench.data.text_column import column_named, is_prose
+from mbench.data.user_data.columns import Columns, with_distinct_names
+from mbench.data.user_data.labels import from_labels
+from mbench.data.user_data.layouts import in_rows, with_texts_in_the_header
+from mbench.data.user_data.names import TEXT_PART
+from mbench.data.user_data.options import TableOptions
+from mbench.data.user_data.responses import from_responses
+from mbench.data.user_data.targets import find_label
+
+MIN_TEXTS = 3 * STANDARD.n_folds
+
+
+def read_dataset(data: Path | pd.DataFrame, options: TableOptions, train: Path | None) -> Dataset:
+    origin = data if isinstance(data, Path) else "The DataFrame"
+    whole = with_distinct_names(_cells(data, options), origin)
+    training = None if train is None else with_distinct_names(_cells(train, options), train)
+
+    def read(options: TableOptions) -> Dataset:
+        table, notes = whole, []
+        for condition in options.where or ():
+            table = _where(table, condition, origin)
+        if options.layout:
+            table, options, note = in_rows(table, options, origin)
+            notes.append(note)
+        columns = _columns(table, options, origin)
+        if label := find_label(columns):
+            fitted_on = None if training is None else Columns(training, options, train)
+            return from_labels(columns, label, fitted_on)
+        dataset = from_responses(columns)
+        return replace(dataset, notes=[*notes, *dataset.notes])
+
+    return asking_once(read, options, _refuse_too_few)
+
+
+def _refuse_too_few(dataset: Dataset) -> None:
+    """No reading is offered that could not be scored."""
+    n_texts = len(set(dataset.target["stimulus"].values))
+    if n_texts < (MIN_TEXTS if "neuroid" in dataset.target.dims else STANDARD.n_folds):
+        raise MbenchError(f"That leaves only {n_texts} text(s), too few for the folds.")
+
+
+def _cells(data: Path | pd.DataFrame, options: TableOptions) -> pd.DataFrame:
+    if isinstance(data, Path):
+        return read_table(data, options.header_names, options.encoding, keys_needed=False)
+    return with_index_as_columns(data).dropna(how="all").rename(columns=str)
+
+
+def _columns(table: pd.DataFrame, options: TableOptions, origin: object) -> Columns:
+    try:
+        columns = Columns(table, options, origin)
+    except AmbiguityError as question:
+        raise with_texts_in_the_header(question, table) from None
+    _refuse_partial_text(columns)
+    return columns
+
+
+def _refuse_partial_text(columns: Columns) -> None:
+    text = columns.roles["text"]
+    for column in [] if columns.options.text else columns.unused:
+        if not TEXT_PART.fullmatch(column.key) or column.strings.equals(columns[text].strings):
+            continue
+        if column.n_values > columns[text].n_values / 2 and is_prose(column.labels.dropna()[:1000]):
+            both = [name for name in columns.table if name in {text, column.name}]
+            raise columns.ask(
+                f"{column.name} may be a part of the text.",
+                [
+                    Reading(f"join {' and '.join(both)}", {"text": ",".join(both)}),
+                    Reading(f"take {text} alone", {"text": text}),
+                ],
+            )
+
+
+def _where(table: pd.DataFrame, condition: str, origin: object) -> pd.DataFrame:
+    name, _, value = condition.partition("=")
+    cells = as_strings(table[column_named(table, name, origin)])
+    if value not in cells:
+        raise MbenchError(f"No {name} is {value!r}. {suggestion(value, set(cells))}")
+    return table[cells == value]

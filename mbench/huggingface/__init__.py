@@ -1,0 +1,1 @@
+"""The adapter for transformers models. Only what runs a network imports torch."""

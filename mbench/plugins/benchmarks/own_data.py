@@ -1,0 +1,106 @@
+"""A user's own data: a table, a netCDF file, a DataFrame or a DataArray."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from mbench.core.contracts import Benchmark, Dataset, TargetKind
+from mbench.core.errors import MbenchError
+from mbench.core.response_benchmark import ResponseBenchmark
+from mbench.data.formats import NETCDF, TABLES, suffix_of
+from mbench.data.user_data.options import OwnDataOptions, TableOptions
+from mbench.store.digests import code_digest, digest, file_digest, remembered
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Table(Benchmark):
+    """It is read once it has its options, so that any question comes before a model is fetched."""
+
+    Options = TableOptions
+
+    def __init__(self, data: Path | pd.DataFrame) -> None:
+        self._data = data
+        self._read_early: dict[str, Dataset] = {}
+
+    def configured(self, given: Mapping[str, Any]) -> Self:
+        table = super().configured(given)
+        table._read_early = {}
+        table.kind = table._find_kind()
+        if table.kind == "labels":
+            table.default_metric = "accuracy"
+        else:  # the option is then meant for another benchmark in the run
+            table.options.train = None
+        return table
+
+    def sources(self) -> list[Path] | None:
+        if not isinstance(self._data, Path):
+            return None
+        return [self._data, self._train] if self._train else [self._data]
+
+    def load(self) -> Dataset:
+        early = self._read_early.pop(self._version(), None)
+        dataset = early if early and not self._train else self._read(self._train)
+        return replace(dataset, level=self.options.level) if self.kind == "responses" else dataset
+
+    @property
+    def _train(self) -> Path | None:
+        return self.options.train.expanduser() if self.options.train and self.with_train else None
+
+    def _find_kind(self) -> TargetKind:
+        """Remembered, so that a stored result needs no reading of the table."""
+
+        def kind() -> TargetKind:
+            dataset = self._read_early[version] = self._read(None)
+            return "responses" if "neuroid" in dataset.target.dims else "labels"
+
+        version = self._version()
+        if not isinstance(self._data, Path) or not (code := code_digest(__name__)):
+            return kind()
+        key = digest(version, self._data.suffixes, self.options.model_dump(), code)
+        return cast(TargetKind, remembered(key, "responses|labels", kind))
+
+    def _version(self) -> str:
+        return file_digest(self._data) if isinstance(self._data, Path) else ""
+
+    def _read(self, train: Path | None) -> Dataset:
+        from mbench.data.user_data.reading import read_dataset
+
+        return read_dataset(self._data, self.options, train)
+
+
+def from_file(path: Path) -> Benchmark:
+    suffix = suffix_of(path)
+    if suffix not in TABLES + NETCDF or not path.is_file():
+        raise MbenchError(f"{path} is not a table or a netCDF file ({', '.join(TABLES + NETCDF)}).")
+    if suffix in TABLES:
+        return Table(path)
+    return ResponseBenchmark(partial(_load, path), sources=lambda _: [path], options=OwnDataOptions)
+
+
+def from_object(data: object) -> Callable[[], Benchmark] | None:
+    import pandas as pd
+    import xarray as xr
+
+    from mbench.data.user_data.arrays import from_array
+
+    if isinstance(data, pd.DataFrame):
+        benchmark: Benchmark = Table(data)
+    elif isinstance(data, xr.DataArray):
+        benchmark = ResponseBenchmark(partial(from_array, data), options=OwnDataOptions)
+    else:
+        return None
+    benchmark.name = f"live:{type(data).__name__}"
+    return lambda: benchmark
+
+
+def _load(path: Path, options: OwnDataOptions) -> Dataset:
+    from mbench.data.netcdf import load_assembly
+    from mbench.data.user_data.arrays import from_array
+
+    return from_array(load_assembly(path), options, path)

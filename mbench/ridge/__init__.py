@@ -1,0 +1,1 @@
+"""The ridge engine, on plain arrays."""

@@ -1,0 +1,1 @@
+"""From names to results. Start with score.py."""

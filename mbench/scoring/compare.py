@@ -1,0 +1,178 @@
+"""Comparing models: paired over stories, with the seeds' variance counted."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mbench.core.comparison import Comparison, Contrast, Difference
+from mbench.core.contracts import Pooling, Precision
+from mbench.core.errors import MbenchError
+from mbench.core.protocols import protocol_named
+from mbench.core.result import Score
+from mbench.registry import default_registry
+from mbench.scoring.jobs import plan
+from mbench.scoring.score import plan_settings, run
+from mbench.stats.estimates import ALPHA, Estimate, Sampled
+
+
+def compare(
+    base: object,
+    other: object,
+    benchmarks: object,
+    *,
+    metric: object = None,
+    protocol: str = "standard",
+    pooling: Pooling | None = None,
+    layers: Sequence[int | str] | int | str | None = None,
+    precision: Precision = "auto",
+    device: object = "auto",
+    train: bool | str | os.PathLike[str] = False,
+    options: Mapping[str, Any] | None = None,
+    **more_options: Any,
+) -> list[Comparison]:
+    """Is `other` better than `base`? One answer for each benchmark.
+
+    Each of the three is one name, path or object, or a list: of several seeds' runs, or benchmarks.
+    """
+    extraction = {"pooling": pooling, "layers": layers, "precision": precision, "device": device}
+    return compare_runs(
+        *(spec if isinstance(spec, list) else [spec] for spec in (base, other, benchmarks)),
+        metric=metric,
+        protocol=protocol,
+        **plan_settings(extraction, train, {**(options or {}), **more_options}),
+    )
+
+
+def compare_runs(
+    base: list[Any], other: list[Any], benchmarks: list[Any], **settings: Any
+) -> list[Comparison]:
+    if not (base and other and benchmarks):
+        raise MbenchError("A comparison needs a model on each side, and a benchmark.")
+    if not protocol_named(settings["protocol"]).by_groups:
+        raise MbenchError(
+            f"The {settings['protocol']} protocol has no calibrated test. Leave it out."
+        )
+    benchmarks = list(
+        {spec if isinstance(spec, str) else id(spec): spec for spec in benchmarks}.values()
+    )
+    controls = [default_registry().create("benchmark", spec).control_region for spec in benchmarks]
+    named = [spec for spec in benchmarks if isinstance(spec, str)]
+    extra = [name for name in dict.fromkeys(controls) if name and name not in named]
+    columns = _scores_on_equal_terms([*base, *other], [*benchmarks, *extra], settings)
+    for side in (columns[0][: len(base)], columns[0][len(base) :]):
+        _refuse_repeats(side)
+    by_name = {column[0].benchmark: column for column in columns}
+    return [
+        _comparison(column, by_name[control] if control else None, len(base), len(benchmarks))
+        for column, control in zip(columns, controls, strict=False)
+    ]
+
+
+def paired_difference(base: Sequence[Estimate], other: Sequence[Estimate]) -> Sampled:
+    sampled = (Estimate.mean(other) - Estimate.mean(base)).sampled()
+    return sampled.widened([e.value for e in base]).widened([e.value for e in other])
+
+
+def _scores_on_equal_terms(
+    models: list[Any], benchmarks: list[Any], settings: Mapping[str, Any]
+) -> list[list[Score]]:
+    """For each benchmark, every model's score on the stories that none of them was tuned on."""
+    jobs = plan(models, benchmarks, **settings)
+    tuned = [job.model for job in jobs[:: len(benchmarks)] if job.model.seen()]
+    scores = list(run(jobs))
+    for column in range(len(benchmarks)):
+        own = slice(column, None, len(benchmarks))
+        if len({score.provenance["stimuli"] for score in scores[own]}) > 1:
+            scores[own] = run([replace(job, unseen_by=tuned) for job in jobs[own]])
+    return [scores[column :: len(benchmarks)] for column in range(len(benchmarks))]
+
+
+def _refuse_repeats(runs: Sequence[Score]) -> None:
+    fingerprints = [one for run in runs if (one := run.provenance["model"]["fingerprint"])]
+    if len(set(fingerprints)) < len(fingerprints):
+        names = ", ".join(run.model for run in runs)
+        raise MbenchError(f"A side must list different runs, but {names} has the same one twice.")
+
+
+def _estimate(score: Score) -> Estimate:
+    details = score.details
+    if "influence" not in details:
+        raise MbenchError(
+            f"{score.metric} gives no interval on {score.benchmark}, so there is no test. "
+            + " ".join(score.notes[-1:])
+        )
+    return Estimate.of(float(score), details)
+
+
+def _difference(estimates: Sequence[Estimate], n_base: int, n_tests: int) -> Difference:
+    sampled = paired_difference(estimates[:n_base], estimates[n_base:])
+    return Difference(
+        difference=sampled.value,
+        ci=sampled.interval(),
+        p_value=sampled.p_above_zero(),
+        p_corrected=min(1, n_tests * sampled.p_above_zero()),
+        detectable=sampled.detectable(ALPHA / n_tests),
+    )
+
+
+def _comparison(
+    scores: list[Score], control: list[Score] | None, n_base: int, n_tests: int
+) -> Comparison:
+    estimates, first = [_estimate(score) for score in scores], scores[0]
+    found, contrast = _difference(estimates, n_base, n_tests), None
+    if control:
+        beyond = [own - _estimate(there) for own, there in zip(estimates, control, strict=True)]
+        contrast = Contrast(
+            benchmark=control[0].benchmark, **vars(_difference(beyond, n_base, n_tests))
+        )
+    base, other = (_by_name(side) for side in (scores[:n_base], scores[n_base:]))
+    return Comparison(
+        **vars(found),
+        benchmark=first.benchmark,
+        metric=first.metric,
+        protocol=first.protocol,
+        base=base,
+        other=other,
+        n_stimuli=first.n_stimuli,
+        simulated=any(score.simulated for score in scores),
+        interpretation=_verdict(found, contrast, n_tests),
+        versus_control=contrast,
+        notes=_notes(scores, n_base),
+    )
+
+
+def _by_name(runs: list[Score]) -> dict[str, float]:
+    distinct = len({run.model for run in runs}) == len(runs)
+    return {
+        run.model if distinct else f"{run.model} #{n}": float(run) for n, run in enumerate(runs, 1)
+    }
+
+
+def _verdict(found: Difference, contrast: Contrast | None, n_tests: int) -> str:
+    if found.ci == (0, 0):
+        return "The two sides give the same answers."
+    power = f"These data could detect a gain of {found.detectable:.3f}."
+    if n_tests * (1 - found.p_value) < ALPHA / 2:
+        return f"The other model is worse. {power}"
+    if found.p_corrected >= ALPHA:
+        return f"No evidence that the other model is better. {power}"
+    if contrast and contrast.p_corrected >= ALPHA:
+        return f"The other model is better, but not by more than in {contrast.benchmark}. {power}"
+    return f"The other model is better. {power}"
+
+
+def _notes(scores: list[Score], n_base: int) -> list[str]:
+    sides = scores[:n_base], scores[n_base:]
+    seeded = [
+        side[0]
+        for side in sides
+        if len(side) == 1 and {"training", "seed"} & set(side[0].provenance["model"])
+    ]
+    notes = [
+        f"{score.model} is one run, so the variance between seeds is not counted."
+        for score in seeded
+    ]
+    if len({"head" in score.layers for score in scores}) > 1:
+        notes.append("A head is compared with a probe; --option readout=probe uses probes alone.")
+    return list(dict.fromkeys([*notes, *(note for score in scores for note in score.notes)]))

@@ -1,0 +1,1 @@
+"""Estimates with their errors, tests, ceilings and offsets."""

@@ -1,0 +1,1 @@
+"""What is kept on disk: the cache, results and trained models, and the digests that name them."""

@@ -1,0 +1,78 @@
+"""The result store. Nothing in it is ever overwritten or deleted."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from mbench.core.errors import MbenchError
+from mbench.core.result import Score
+from mbench.store.files import atomic_file, file_name
+from mbench.store.paths import home_dir
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+KEY_CHARACTERS = 32
+log = logging.getLogger(__name__)
+
+
+def save(score: Score, details: xr.Dataset, key: str | None) -> Score:
+    """Store a result. Its JSON file is written last, and marks it as complete."""
+    from mbench.data.netcdf import save_dataset
+
+    stem = f"{(key or 'unkeyed')[:KEY_CHARACTERS]}-{time.time_ns()}-{os.urandom(3).hex()}"
+    path = _folder(score.model) / f"{stem}.json"
+    try:
+        save_dataset(details, path.with_suffix(".nc"))
+        with atomic_file(path) as file:
+            file.write(f"{score.to_json()}\n".encode())
+    finally:
+        if not path.exists() and path.with_suffix(".nc").exists():
+            path.with_suffix(".nc").unlink()
+    return read(path)
+
+
+def find(model: str, key: str) -> Score | None:
+    """The newest sound result with this key."""
+    paths = sorted(_folder(model).glob(f"{key[:KEY_CHARACTERS]}-*.json"), reverse=True)
+    return next(filter(None, map(_sound, paths)), None)
+
+
+def stored_results() -> Iterator[Score]:
+    for path in (home_dir() / "results").glob("*/*.json"):
+        if result := _sound(path):
+            yield result
+
+
+def _sound(path: Path) -> Score | None:
+    try:
+        return read(path)
+    except (OSError, ValidationError):
+        log.warning("The stored result %s is damaged, so it is not used.", path)
+        return None
+
+
+def read(path: Path) -> Score:
+    details = path.with_suffix(".nc").resolve(strict=True)
+    return Score.model_validate_json(path.read_bytes()).with_details(partial(_details, details))
+
+
+def _details(path: Path) -> xr.Dataset:
+    from mbench.data.netcdf import load_dataset
+
+    try:
+        return load_dataset(path)
+    except MbenchError as error:
+        raise MbenchError(f"{path} is damaged. Score again with recompute=True.") from error
+
+
+def _folder(model: str) -> Path:
+    return home_dir() / "results" / file_name(model)

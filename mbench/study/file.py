@@ -1,0 +1,60 @@
+"""Reading a study file."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from mbench.core.contracts import Pooling, Precision
+from mbench.core.errors import MbenchError, listing, suggestion
+from mbench.data.formats import beside, read_toml
+
+
+class Grid(BaseModel, extra="forbid"):
+    models: list[str] = Field(min_length=1)
+    benchmarks: list[str] = Field(min_length=1)
+    recipes: list[str] = Field(default_factory=list)
+    seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
+    samplings: list[str] = Field(default_factory=list)
+    protocol: str = "standard"
+    metric: str | None = None
+    pooling: Pooling | None = None
+    layers: list[int | str] | None = None
+    precision: Precision = "auto"
+    device: str = "auto"
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+def read_study(path: Path) -> list[Grid]:
+    """The top level is a grid; or, if there are [[grid]] tables, the defaults for each."""
+    shared = _lower_case(read_toml(path), path)
+    tables = shared.pop("grid", [{}])
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise MbenchError(f"{path}: write each grid as [[grid]], with double brackets.")
+    return [_grid(path, shared, _lower_case(table, path)) for table in tables]
+
+
+def _lower_case(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    lowered = {key.lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise MbenchError(f"{path} has a key twice, in different case: {listing(table, 20)}.")
+    return lowered
+
+
+def _grid(path: Path, shared: dict[str, Any], own: dict[str, Any]) -> Grid:
+    for key in (shared | own).keys() - Grid.model_fields.keys():
+        raise MbenchError(f"{path}: unknown key {key!r}. {suggestion(key, Grid.model_fields)}")
+    try:
+        grid = Grid.model_validate(shared | own)
+        grid.options = dict(shared.get("options", {})) | grid.options
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise MbenchError(f"{path}, {problem['loc'][0]}: {problem['msg']}.") from error
+    for key in set(map(str.lower, grid.options)) & (
+        {"seed"} | ({"sampling"} if grid.samplings else set())
+    ):
+        raise MbenchError(f"{path}: give {key} in the list `{key}s`, not among the options.")
+    for names in (grid.models, grid.benchmarks, grid.recipes):
+        names[:] = [beside(path, name) for name in names]
+    grid.options = {key: beside(path, value) for key, value in grid.options.items()}
+    return grid
