@@ -8,8 +8,8 @@ from calibration.worlds import World
 from mbench.core.protocols import STANDARD
 from mbench.registry import default_registry
 from mbench.scoring.compare import paired_difference
-from mbench.scoring.summary import Findings
-from mbench.stats.estimates import ALPHA, Estimate, Sampled
+from mbench.scoring.summary import Summary
+from mbench.stats.estimates import ALPHA, Jackknife, Sampled
 
 STRONG = 1.0
 
@@ -26,16 +26,16 @@ def repeat(world: World, metric_name: str, seed: int) -> dict[str, Sampled | flo
             models.sel(layer=list(names)), experiment.responses(signal), splits, STANDARD
         )
 
-    def estimate(found: xr.Dataset, name: str) -> list[Estimate]:
+    def estimate(found: xr.Dataset, name: str) -> list[Jackknife]:
         own = found.sel(layer=name)
-        return [Estimate.of(own["score"].values.mean(), own)]
+        return [Jackknife.of(own["score"].values.mean(), own)]
 
     noise, weak, strong = (
         outcome(0, "a", "b"),
         outcome(world.weak, "a", "b"),
         outcome(STRONG, "a", "b", "twin", "better"),
     )
-    both_layers = Findings.of(noise, STANDARD, layers_asked_for=True)
+    both_layers = Summary.of(noise, STANDARD, layers_asked_for=True)
     (weak_a,), (strong_a,) = estimate(weak, "a"), estimate(strong, "a")
     return {
         "score: noise": both_layers.estimate.sampled(),

@@ -66,7 +66,7 @@ def test_the_examples_run(name, stand_ins, tmp_path, monkeypatch, cli, install):
     monkeypatch.setattr(ethics, "TRAIN", mbench.Source("train.csv", "unused"))
     monkeypatch.setattr("mbench.cli.shared.at_terminal", lambda: True)
     monkeypatch.setattr("mbench.cli.shared.ask_to_train", lambda: True)
-    monkeypatch.setattr("mbench.training.defaults.FEWEST_STEPS", 1)
+    monkeypatch.setattr("mbench.training.defaults.MIN_STEPS", 1)
     mbench.leaderboard("theirs.json")
 
     for language, example in examples(PAGES[name]):

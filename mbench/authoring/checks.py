@@ -16,12 +16,12 @@ from mbench.core.assemblies import (
 from mbench.core.contracts import Dataset, Extraction
 from mbench.core.errors import MbenchError, one_line, suggestion
 from mbench.core.protocols import STANDARD
-from mbench.data.splitting import pose
+from mbench.data.splitting import make_splits
 from mbench.registry import KINDS, Entry, default_registry
 from mbench.scoring import features
 from mbench.scoring.evaluate import evaluate
 from mbench.scoring.jobs import plan
-from mbench.scoring.summary import Findings
+from mbench.scoring.summary import Summary
 from mbench.training.train import plan_training
 
 N_ROWS = 240
@@ -82,12 +82,12 @@ def _check_metric(entry: Entry) -> None:
         if metric.needs == "labels"
         else make_responses(signal, rows, {})
     )
-    (problem,), _ = pose(Dataset(target), metric, STANDARD)
+    (problem,), _ = make_splits(Dataset(target), metric, STANDARD)
     source = make_activations(np.array([signal, noise]), stimuli_of(target), ["itself", "noise"])
 
     def layers(source: xr.DataArray) -> dict[str, float]:
         outcome = metric.evaluate(source, problem.target, problem.splits, STANDARD)
-        return Findings.of(outcome, STANDARD, layers_asked_for=True).layers
+        return Summary.of(outcome, STANDARD, layers_asked_for=True).layers
 
     found, chance = layers(source), 0.5 if metric.needs == "labels" else 0
     _require(list(found) == ["itself", "noise"], "It does not keep the names of the layers.")

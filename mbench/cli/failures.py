@@ -19,7 +19,7 @@ INTERRUPTED = 130
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " * (record.levelno >= logging.WARNING)
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         click.echo(prefix + printable(record.getMessage()), file=sys.stderr)
 
 

@@ -19,26 +19,29 @@ def study(
     file: Path, dry_run: bool, workers: int | None, scheduler: str | None, as_json: bool
 ) -> None:
     """Train and score the grid in a TOML file. What is stored already is skipped."""
-    from mbench.study.assignments import units_of
+    from mbench.study.assignments import assignments_of
     from mbench.study.cluster import on_cluster
     from mbench.study.file import read_study
     from mbench.study.work import work
 
     if workers and scheduler:
         raise click.UsageError("Give --workers or --scheduler, not both.")
-    units = units_of(read_study(file))
+    assignments = assignments_of(read_study(file))
     if dry_run:
-        _list_cells(units)
+        _list_cells(assignments)
         return
-    in_process = (outcome for unit in units for outcome in work(unit))
+    in_process = (outcome for assignment in assignments for outcome in work(assignment))
     done, failures = [], []
-    for outcome in on_cluster(units, workers, scheduler) if workers or scheduler else in_process:
+    for outcome in (
+        on_cluster(assignments, workers, scheduler) if workers or scheduler else in_process
+    ):
         if outcome.score is None:
             failures.append(f"  {outcome.model} on {outcome.cell}: {outcome.failure}")
             shared.echo(f"failed  {outcome.model} on {outcome.cell}", err=True)
             continue
         done.append(outcome.was_stored)
-        flags = " (stored)" * outcome.was_stored + " [simulated]" * outcome.score.simulated
+        flags = " (stored)" if outcome.was_stored else ""
+        flags += " [simulated]" if outcome.score.simulated else ""
         line = f"{float(outcome.score):6.3f}  {outcome.model} on {outcome.cell}{flags}"
         shared.echo(outcome.score.to_json() if as_json else line)
     shared.echo(
@@ -49,15 +52,18 @@ def study(
         raise click.ClickException("\n".join(["These cells failed:", *failures]))
 
 
-def _list_cells(units: list[Any]) -> None:
+def _list_cells(assignments: list[Any]) -> None:
     from mbench.study.work import stored_cells
 
     n_left = 0
-    for unit in units:
-        stored = stored_cells(unit)
+    for assignment in assignments:
+        stored = stored_cells(assignment)
         n_left += stored.count(False)
-        shared.echo(str(unit))
-        for cell, is_stored in zip(unit.cells, stored, strict=True):
+        shared.echo(str(assignment))
+        for cell, is_stored in zip(assignment.cells, stored, strict=True):
             shared.echo(f"  {'stored' if is_stored else 'to do ':6}  {cell}")
-    n_cells, n_tuned = sum(len(unit.cells) for unit in units), sum(bool(u.recipe) for u in units)
-    shared.echo(f"{len(units)} models ({n_tuned} tuned), {n_cells} cells, {n_left} to do.")
+    n_cells, n_tuned = (
+        sum(len(assignment.cells) for assignment in assignments),
+        sum(bool(u.recipe) for u in assignments),
+    )
+    shared.echo(f"{len(assignments)} models ({n_tuned} tuned), {n_cells} cells, {n_left} to do.")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from mbench.core.protocols import Protocol, Split
     from mbench.core.training import Trainable
     from mbench.stats.estimates import Sampled
-    from mbench.store.trained import Record
+    from mbench.store.trained import TrainingRecord
 
 hookimpl = pluggy.HookimplMarker("mbench")
 
@@ -131,7 +131,7 @@ class Model(Plugin, ABC):
         """The name that means this model from any working directory."""
         return self.name
 
-    def trainings(self) -> list[Record]:
+    def trainings(self) -> list[TrainingRecord]:
         """The records of the fine-tuning that made this model."""
         return []
 
@@ -139,7 +139,7 @@ class Model(Plugin, ABC):
         """What the model or its parents were tuned on. It is never scored on that."""
         return Seen()
 
-    def parts(self) -> Sequence[Model]:
+    def halves(self) -> Sequence[Model]:
         """The models to score: this one, and its twin if it was cross-fitted."""
         return [self]
 

@@ -77,7 +77,7 @@ class Score(BaseModel):
 
     def __str__(self) -> str:
         label = "  [simulated data: not a finding]" if self.simulated else ""
-        label += "  [contaminated]" * self.contaminated
+        label += "  [contaminated]" if self.contaminated else ""
         sizes = {"stimuli": self.n_stimuli, "targets": self.n_targets, "subjects": self.n_subjects}
         method = f"{self.metric}, {self.protocol} protocol, {self._span()}"
         lines = [

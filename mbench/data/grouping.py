@@ -16,12 +16,12 @@ from mbench.core.errors import MbenchError
 from mbench.core.protocols import STANDARD
 from mbench.data.folds import linked, same_texts
 from mbench.data.texts import word_count
-from mbench.stats.estimates import FEWEST_UNITS
+from mbench.stats.estimates import MIN_UNITS
 
 # High-passed noise is alike up to some 15 s apart, and opposed up to 40 s. A short experiment
 # takes the widest gap that it can afford.
 GAPS_IN_SECONDS = (40, 20, 10)
-MOST_LOST_TO_GAPS = 0.45
+MAX_LOST_TO_GAPS = 0.45
 FILLER_RATIO = 3  # of its showings in a run to those of the usual text
 MAX_SECONDS_A_WORD = 1.2  # from one to the next, in speech or reading
 N_FOLDS = STANDARD.n_folds
@@ -122,14 +122,14 @@ def assign_groups(trials: pd.DataFrame, how: str) -> tuple[pd.DataFrame, str]:
     else:
         found = wholes.to_frame("group")
         said = "passages" if has_passages else "single texts, as the subjects do not share an order"
-    n_groups, needed = found["group"].nunique(), FEWEST_UNITS if how == "blocks" else N_FOLDS
+    n_groups, needed = found["group"].nunique(), MIN_UNITS if how == "blocks" else N_FOLDS
     if n_groups < needed:
         raise MbenchError(
             f"The data make {n_groups} group(s) ({said}), and the folds need {needed}. Import more "
             "runs, or choose another --group; --passage none ignores a column of passages."
         )
-    hint = f" An interval needs {FEWEST_UNITS}, which --group blocks gives."
-    return found, f"{n_groups:,} groups: {said}." + (hint if n_groups < FEWEST_UNITS else "")
+    hint = f" An interval needs {MIN_UNITS}, which --group blocks gives."
+    return found, f"{n_groups:,} groups: {said}." + (hint if n_groups < MIN_UNITS else "")
 
 
 def in_gaps(
@@ -140,7 +140,7 @@ def in_gaps(
     for gap in gaps:
         pairs = order.neighbours(gap).tocoo()
         lost = np.unique(pairs.row[of_text[pairs.row] > of_text[pairs.col]])
-        if len(lost) <= MOST_LOST_TO_GAPS * len(of_text):
+        if len(lost) <= MAX_LOST_TO_GAPS * len(of_text):
             break
     return np.isin(order.texts, lost), gap
 

@@ -16,7 +16,7 @@ from mbench.runtime.parallel import column_chunks
 from mbench.stats.estimates import with_units
 from mbench.stats.offsets import without_offsets
 
-FEWEST_ROWS = {"last row": 5, "shuffled rows": 30}
+MIN_ROWS = {"last row": 5, "shuffled rows": 30}
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,9 @@ class Problem:
         return {value for split in self.splits for value in values[split.test]}
 
 
-def pose(dataset: Dataset, metric: Metric, protocol: Protocol) -> tuple[list[Problem], list[str]]:
+def make_splits(
+    dataset: Dataset, metric: Metric, protocol: Protocol
+) -> tuple[list[Problem], list[str]]:
     """One problem, or one a subject, with notes on whatever was left out."""
     trials, notes = folds.all_rows(dataset), list[str]()
     by_folds = protocol.by_groups or dataset.train is not None
@@ -150,9 +152,9 @@ def _as_published(
         target = average_subjects(target)
         ids = pd.unique(trials["stimulus_id"].values)
         target = target.isel(presentation=pd.Index(target["stimulus_id"].values).get_indexer(ids))
-    if len(target) < FEWEST_ROWS[protocol.splitting]:
+    if len(target) < MIN_ROWS[protocol.splitting]:
         raise MbenchError(
-            f"The {protocol.name} protocol needs {FEWEST_ROWS[protocol.splitting]} rows; "
+            f"The {protocol.name} protocol needs {MIN_ROWS[protocol.splitting]} rows; "
             f"there are {len(target)}."
         )
     splits = protocol.splits(target["group"].values)

@@ -17,7 +17,7 @@ from mbench.huggingface import locate
 from mbench.huggingface.checkpoint import Checkpoint, Use, read_json
 from mbench.huggingface.transformer import Transformer
 from mbench.store.digests import digest
-from mbench.store.trained import RECORD_FILE, SWAPPED_FOLDER, read_record
+from mbench.store.trained import RECORD_FILE, SECOND_HALF_FOLDER, read_record
 
 if TYPE_CHECKING:
     from mbench.huggingface.hardware import Hardware
@@ -57,11 +57,11 @@ class StoredModel(Transformer):
         return self.checkpoint.fingerprint()
 
     def fingerprint(self) -> str:
-        return digest([part._fingerprint for part in self._parts])
+        return digest([part._fingerprint for part in self._halves])
 
     @cached_property
-    def _parts(self) -> list[StoredModel]:
-        swapped = self.checkpoint.folder / SWAPPED_FOLDER
+    def _halves(self) -> list[StoredModel]:
+        swapped = self.checkpoint.folder / SECOND_HALF_FOLDER
         record = read_record(self.checkpoint.folder)
         if not (record and record.options["cross_fit"] and record.half == 0):
             return [self]
@@ -71,8 +71,8 @@ class StoredModel(Transformer):
         other.name = self.name
         return [self, other]
 
-    def parts(self) -> Sequence[Model]:
-        return self._parts
+    def halves(self) -> Sequence[Model]:
+        return self._halves
 
     def config(self) -> dict[str, Any]:
         return read_json((self.checkpoint.base or self.checkpoint).folder / "config.json")

@@ -23,7 +23,7 @@ from mbench.runtime.machine import collection_paused
 from mbench.runtime.progress import progress
 from mbench.store import cache
 from mbench.store.digests import code_digest, digest, library_versions
-from mbench.store.trained import SEEN_FILE, TUNED_MARK, Head, Record, read_record, read_seen
+from mbench.store.trained import SEEN_FILE, TUNED_MARK, Head, TrainingRecord, read_record, read_seen
 
 if TYPE_CHECKING:
     import numpy as np
@@ -86,7 +86,7 @@ class Transformer(Model):
             )
         return seen
 
-    def trainings(self) -> list[Record]:
+    def trainings(self) -> list[TrainingRecord]:
         return [record for record in map(read_record, self.lineage()) if record]
 
     def trainable(self, device: str, precision: Precision) -> Trainable:

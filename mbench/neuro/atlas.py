@@ -22,7 +22,7 @@ DIFUMO_SIZES = (64, 128, 256, 512, 1024)
 LABELS_PATH = "difumo-labels/DiFuMo1024.nii.gz"
 
 
-class Atlas:
+class AtlasFile:
     def __init__(self, path: Path, names: Path | None = None, name: str | None = None) -> None:
         self.path, self._names, self.name = path, names, name or path.name
         self.image = load_image(path)
@@ -82,7 +82,7 @@ class Atlas:
         return numbers.map(table.iloc[:, 1].set_axis(index))
 
 
-def find_atlas(spec: str, names: Path | None = None) -> Atlas:
+def find_atlas(spec: str, names: Path | None = None) -> AtlasFile:
     """difumo-SIZE, or a file, whose names may lie beside it as BIDS has them."""
     if (size := re.fullmatch(r"difumo-?(\d+)", spec.lower())) and int(size[1]) in DIFUMO_SIZES:
         return difumo(int(size[1]))
@@ -90,10 +90,10 @@ def find_atlas(spec: str, names: Path | None = None) -> Atlas:
         sizes = listing(f"difumo-{size}" for size in DIFUMO_SIZES)
         raise MbenchError(f"There is no atlas {spec}. Give a NIfTI file, or one of {sizes}.")
     beside = path.with_name(re.sub(r"\.nii(\.gz)?$", "", path.name) + ".tsv")
-    return Atlas(path, names or (beside if beside.is_file() else None))
+    return AtlasFile(path, names or (beside if beside.is_file() else None))
 
 
-def difumo(size: int = N_PARCELS) -> Atlas:
+def difumo(size: int = N_PARCELS) -> AtlasFile:
     """The soft maps; or the label image, if only that is at hand."""
     own, downloads = data_dir(), cache_dir() / "downloads" / digest("nilearn")
     maps, names = (
@@ -107,7 +107,7 @@ def difumo(size: int = N_PARCELS) -> Atlas:
 
     if not (found := at_hand(maps, *[LABELS_PATH] * (size == N_PARCELS))):
         found = _download(size, downloads, maps)
-    return Atlas(found, at_hand(names), f"DiFuMo {size}")
+    return AtlasFile(found, at_hand(names), f"DiFuMo {size}")
 
 
 def winner_take_all(maps: nib.Nifti1Image) -> nib.Nifti1Image:

@@ -14,7 +14,7 @@ from scipy import sparse, stats
 
 from mbench.core.errors import MbenchError, listing
 from mbench.data.sources import fetch
-from mbench.neuro.atlas import Atlas, difumo
+from mbench.neuro.atlas import AtlasFile, difumo
 from mbench.neuro.masks import parcel_weights
 from mbench.neuro.regions import FILES, N_PARCELS, TERMS
 from mbench.store import cache
@@ -22,7 +22,7 @@ from mbench.store.digests import code_digest, digest
 
 RADIUS_MM = 6
 FALSE_DISCOVERY_RATE = 0.01
-FEWEST_STUDIES = 20
+MIN_STUDIES = 20
 STOP_WORDS = {"a", "and", "for", "in", "of", "on", "the", "to"}
 # The 2 mm MNI grid of NeuroSynth's own maps.
 VOXEL_MM = 2
@@ -59,7 +59,7 @@ class Literature:
     ) -> None:
         self._peaks, ids = pd.read_csv(peaks, sep="\t"), pd.read_csv(abstracts, sep="\t")["id"]
         both = ids.isin(self._peaks["id"]).to_numpy()
-        self._ids, self._atlas = ids[both], Atlas(atlas)
+        self._ids, self._atlas = ids[both], AtlasFile(atlas)
         self._terms = pd.Index(vocabulary.read_text("utf-8").splitlines())
         self._counts = sparse.load_npz(counts).tocsr()[both].tocsc()
 
@@ -68,12 +68,12 @@ class Literature:
         n_studies = pd.Series(np.diff(self._counts.indptr), self._terms)
         brief = " ".join(word for word in words.split() if word not in STOP_WORDS)
         term = max([words, brief], key=lambda term: n_studies.get(term, 0))
-        if (found := n_studies.get(term, 0)) < FEWEST_STUDIES:
-            common = n_studies[n_studies >= FEWEST_STUDIES].sort_values(ascending=False).index
+        if (found := n_studies.get(term, 0)) < MIN_STUDIES:
+            common = n_studies[n_studies >= MIN_STUDIES].sort_values(ascending=False).index
             related = [other for other in common if set(other.split()) & set(brief.split())]
             nearest = dict.fromkeys([*related[:4], *get_close_matches(brief, common, 4, 0.66)])
             raise MbenchError(
-                f"The term {words!r} is in {found} abstract(s); a region needs {FEWEST_STUDIES}. "
+                f"The term {words!r} is in {found} abstract(s); a region needs {MIN_STUDIES}. "
                 + (f"The nearest terms are: {listing(nearest, 8)}." if nearest else "None is near.")
             )
         return term, self._counts[:, [self._terms.get_loc(term)]].toarray().ravel() > 0

@@ -14,8 +14,8 @@ from nilearn.image import resample_to_img
 from mbench.core.errors import MbenchError
 from mbench.neuro.images import load_image, volumes
 
-LEAST_SHARE = 0.1
-MOST_OF_BRAIN = 0.5  # a graded map that covers more has not been thresholded
+MIN_SHARE = 0.1
+MAX_BRAIN_SHARE = 0.5  # a graded map that covers more has not been thresholded
 
 
 def read_mask(
@@ -27,7 +27,7 @@ def read_mask(
     values = np.asarray(next(volumes(image)).dataobj)[..., 0]
     if threshold is None and len(np.unique(values)) > 2:
         covered = _on_grid(_mask(values != 0, image.affine), labels)[np.asarray(labels.dataobj) > 0]
-        if covered.mean() > MOST_OF_BRAIN:
+        if covered.mean() > MAX_BRAIN_SHARE:
             raise MbenchError(
                 f"{path} has values in {covered.mean():.0%} of the atlas, so it needs a threshold. "
                 f"Make a mask of it with: mbench roi {path.name} --threshold VALUE"
@@ -44,12 +44,12 @@ def parcel_shares(labels: nib.Nifti1Image, mask: nib.Nifti1Image) -> pd.Series:
 def parcel_weights(labels: nib.Nifti1Image, mask: nib.Nifti1Image, name: str) -> pd.Series:
     """The shares that are large enough to count."""
     shares = parcel_shares(labels, mask)
-    if shares.max() < LEAST_SHARE:
+    if shares.max() < MIN_SHARE:
         raise MbenchError(
             f"The region {name} has {np.count_nonzero(mask.dataobj):,} voxels, and covers a tenth "
             "of no parcel. Take a broader term or a larger map, in the space of the atlas."
         )
-    return shares[shares >= LEAST_SHARE]
+    return shares[shares >= MIN_SHARE]
 
 
 def packed(image: nib.Nifti1Image) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from nilearn.image import resample_img, smooth_img
 from scipy import sparse
 
-from mbench.neuro.atlas import Atlas
+from mbench.neuro.atlas import AtlasFile
 from mbench.neuro.images import volumes
 from mbench.runtime.progress import progress
 
@@ -20,7 +20,7 @@ Reader = Callable[[np.ndarray], np.ndarray]  # from (voxels, volumes) to (region
 
 
 class Parcellation:
-    def __init__(self, atlas: Atlas) -> None:
+    def __init__(self, atlas: AtlasFile) -> None:
         self._atlas, self._lock = atlas, threading.Lock()
         self._readers: dict[object, Reader] = {}
 

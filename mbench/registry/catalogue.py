@@ -27,7 +27,7 @@ def _described(entry: Entry) -> dict[str, Any]:
 def _plugins(registry: Registry) -> list[dict[str, Any]]:
     def offers(name: str) -> str:
         counts = {kind: sum(e.plugin == name for e in registry.entries(kind)) for kind in KINDS}
-        return ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in counts.items() if n)
+        return ", ".join(f"{n} {kind}{'s' if n > 1 else ''}" for kind, n in counts.items() if n)
 
     about = {name: offers(name) for name in registry.plugins.names}
     about |= {name: f"failed: {why}" for name, why in registry.plugins.failures.items()}

@@ -19,7 +19,7 @@ from mbench.neuro.masks import Region, atlas_of, find_region
 from mbench.neuro.regions import term_or_map
 from mbench.store.files import atomic_file, refuse_to_overwrite
 
-MOST_LISTED = 15
+MAX_LISTED = 15
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class RegionFiles:
     picture: Path
 
     def __str__(self) -> str:
-        rows = self.parcels[:MOST_LISTED].itertuples()
-        rest = len(self.parcels) - MOST_LISTED
+        rows = self.parcels[:MAX_LISTED].itertuples()
+        rest = len(self.parcels) - MAX_LISTED
         return "\n".join(
             [
                 f"{self.about} The region has {len(self.parcels):,} parcel(s).",
                 "  weight  parcel",
                 *(f"  {row.weight:6.2f}  {row.parcel:6}  {row.name}" for row in rows),
-                *[f"  and {rest:,} more"] * (rest > 0),
+                *([f"  and {rest:,} more"] if rest > 0 else []),
                 f"Wrote {self.mask} and {self.picture}",
             ]
         )

@@ -91,11 +91,13 @@ class Fold:
         result.r2[:, chunk] = r_squared(fit.predicted, observed)
         unexplained = squared_lengths(fit.left_out) / len(known)
         result.training_error += unexplained @ weights
-        allowance = _sign_allowance(ridge.directions(fit), (1 - unexplained) * len(self._tested))
+        allowance = _sign_allowance(
+            ridge.effective_rank(fit), (1 - unexplained) * len(self._tested)
+        )
         as_tested = correlation.influence(self._test_units)
         result.influence[:, self._tested] += np.vecdot(as_tested, (weights * allowance)[:, None])
         gradient = correlation.gradient() * weights.astype(WORKING_DTYPE)
-        result.interaction[:, self._tested] += ridge.pulls(
+        result.interaction[:, self._tested] += ridge.training_influence(
             fit, gradient, self._test_units, self._train_units
         )
         return known - fit.left_out, fit.predicted

@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 PARTS = ("controls", "model", "both")
-MOST_SWEEPS, TOLERANCE = 1000, 1e-7
+MAX_SWEEPS, TOLERANCE = 1000, 1e-7
 
 
 def inner_products(columns: Sequence[Sequence[np.ndarray]], weights: np.ndarray) -> np.ndarray:
@@ -45,7 +45,7 @@ def _bounded_least_squares(gram: np.ndarray, most: np.ndarray) -> np.ndarray:
     """Weights from 0 to `most` that fit index 0 with the rest, by coordinate descent."""
     wanted, among = gram[..., 0, 1:], gram[..., 1:, 1:]
     weights = np.zeros(np.broadcast_shapes(wanted.shape, most.shape))
-    for _ in range(MOST_SWEEPS):
+    for _ in range(MAX_SWEEPS):
         before = weights.copy()
         for n in range(most.shape[1]):
             slope = wanted[..., n] - np.vecdot(among[..., n, :], weights)

@@ -16,7 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 RANK_TOLERANCE = 1e-11
-BY_ROW_UP_TO = 1500  # beyond this, summing each unit's rows first is the cheaper way to `pulls`
+BY_ROW_UP_TO = (
+    1500  # beyond this, summing each unit's rows first is the cheaper way to `training_influence`
+)
 TILE = 128
 
 
@@ -128,7 +130,7 @@ class GroupRidge:
                 )
         return Fit(self._components.test @ coefficients, left_out, chosen)
 
-    def pulls(
+    def training_influence(
         self, fit: Fit, gradient: np.ndarray, test_units: np.ndarray, train_units: np.ndarray
     ) -> np.ndarray:
         """How much each training unit adds to a score through each test unit's predictions.
@@ -159,7 +161,7 @@ class GroupRidge:
             total += slopes @ shifts.mT
         return total
 
-    def directions(self, fit: Fit) -> np.ndarray:
+    def effective_rank(self, fit: Fit) -> np.ndarray:
         """About how many directions in feature space each target's predictions draw on."""
         shares = np.square(self._gains * self._components.variances)[..., 1:]
         spread = np.square(shares.sum(axis=-1)) / np.square(shares).sum(axis=-1).clip(1e-300)

@@ -13,7 +13,7 @@ from mbench.core.result import Score
 from mbench.registry import default_registry
 from mbench.scoring.jobs import plan
 from mbench.scoring.score import plan_settings, run
-from mbench.stats.estimates import ALPHA, Estimate, Sampled
+from mbench.stats.estimates import ALPHA, Jackknife, Sampled
 
 
 def compare(
@@ -69,8 +69,8 @@ def compare_runs(
     ]
 
 
-def paired_difference(base: Sequence[Estimate], other: Sequence[Estimate]) -> Sampled:
-    sampled = (Estimate.mean(other) - Estimate.mean(base)).sampled()
+def paired_difference(base: Sequence[Jackknife], other: Sequence[Jackknife]) -> Sampled:
+    sampled = (Jackknife.mean(other) - Jackknife.mean(base)).sampled()
     return sampled.widened([e.value for e in base]).widened([e.value for e in other])
 
 
@@ -95,17 +95,17 @@ def _refuse_repeats(runs: Sequence[Score]) -> None:
         raise MbenchError(f"A side must list different runs, but {names} has the same one twice.")
 
 
-def _estimate(score: Score) -> Estimate:
+def _estimate(score: Score) -> Jackknife:
     details = score.details
     if "influence" not in details:
         raise MbenchError(
             f"{score.metric} gives no interval on {score.benchmark}, so there is no test. "
             + " ".join(score.notes[-1:])
         )
-    return Estimate.of(float(score), details)
+    return Jackknife.of(float(score), details)
 
 
-def _difference(estimates: Sequence[Estimate], n_base: int, n_tests: int) -> Difference:
+def _difference(estimates: Sequence[Jackknife], n_base: int, n_tests: int) -> Difference:
     sampled = paired_difference(estimates[:n_base], estimates[n_base:])
     return Difference(
         difference=sampled.value,

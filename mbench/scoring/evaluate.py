@@ -15,11 +15,11 @@ from mbench.scoring.held_out import View, views_of
 from mbench.scoring.jobs import Job
 from mbench.scoring.provenance import provenance
 from mbench.scoring.significance import CHANCE, evidence
-from mbench.scoring.summary import Findings
+from mbench.scoring.summary import Summary
 from mbench.stats.ceiling import noise_ceiling
 
 MODEL = ""  # the model's findings go by this name, beside those of the controls
-ByName = Mapping[str, Findings]
+ByName = Mapping[str, Summary]
 
 
 def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
@@ -94,13 +94,13 @@ def _solve(job: Job, problem: Problem, sources: Mapping[str, xr.DataArray]) -> B
         outcomes[CHANCE] = chance
     asked, n_groups = job.extraction.layers is not None, len(problem.tested("group"))
     return {
-        name: Findings.of(outcome, job.protocol, layers_asked_for=asked, n_tested_groups=n_groups)
+        name: Summary.of(outcome, job.protocol, layers_asked_for=asked, n_tested_groups=n_groups)
         for name, outcome in outcomes.items()
     }
 
 
 def _mean(parts: list[ByName], dim: str, labels: list) -> ByName:
-    return {name: Findings.mean([part[name] for part in parts], dim, labels) for name in parts[0]}
+    return {name: Summary.mean([part[name] for part in parts], dim, labels) for name in parts[0]}
 
 
 def _ceiling(job: Job, views: list[View]) -> float | None:

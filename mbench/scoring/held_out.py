@@ -6,7 +6,7 @@ from mbench.core.contracts import Dataset, Model
 from mbench.core.errors import MbenchError
 from mbench.data.folds import checked, join_groups_sharing_texts
 from mbench.data.leakage import Seen
-from mbench.data.splitting import Problem, as_they_are, pose
+from mbench.data.splitting import Problem, as_they_are, make_splits
 from mbench.scoring.jobs import Job
 
 
@@ -41,7 +41,7 @@ def views_of(job: Job) -> list[View]:
         raise MbenchError(
             f"The {job.protocol.name} protocol cannot leave out stories, as --unseen-by asks."
         )
-    parts = [model.parts() for model in (job.model, *job.unseen_by)]
+    parts = [model.halves() for model in (job.model, *job.unseen_by)]
     views = []
     for half in range(max(map(len, parts))):
         models, seen = [own[half % len(own)] for own in parts], Seen()
@@ -91,7 +91,7 @@ def _view(job: Job, model: Model, dataset: Dataset) -> View:
         problem = as_they_are(dataset, job.metric)
         return View(model, dataset, [problem], notes + problem.notes)
     try:
-        problems, left_out = pose(dataset, job.metric, job.protocol)
+        problems, left_out = make_splits(dataset, job.metric, job.protocol)
     except MbenchError as error:
         raise MbenchError(" ".join([str(error), *dataset.notes])) from error
     return View(model, dataset, problems, notes + left_out)

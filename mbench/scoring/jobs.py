@@ -67,7 +67,7 @@ class Job:
         """What a stored result must match; None if any part has no fingerprint."""
         models = [self.model, *self.controls]
         fingerprints = [self.data_digests, self.code, *(model.fingerprint() for model in models)]
-        fingerprints += [digest([part.seen() for part in one.parts()]) for one in self.unseen_by]
+        fingerprints += [digest([part.seen() for part in one.halves()]) for one in self.unseen_by]
         if None in fingerprints:
             return None
         names = [plugin.name for plugin in (*self.plugins.values(), *self.controls)]

@@ -11,15 +11,15 @@ from pydantic import BaseModel
 
 from mbench.scoring.held_out import View
 from mbench.scoring.jobs import Job
-from mbench.stats.estimates import Estimate
+from mbench.stats.estimates import Jackknife
 from mbench.store.digests import digest, library_versions
 
-MOST_FILES_LISTED = 10
+MAX_FILES_LISTED = 10
 ROWS_AT_ONCE = 256
 
 
 def provenance(
-    job: Job, ran_with: Mapping[str, Any], views: Sequence[View], estimate: Estimate | None
+    job: Job, ran_with: Mapping[str, Any], views: Sequence[View], estimate: Jackknife | None
 ) -> dict[str, Any]:
     """`ran_with` holds the precision and device that the model really used."""
     return {
@@ -101,5 +101,5 @@ def by_folder(digests: Mapping[str, str]) -> dict[str, str]:
         folders.setdefault(path.partition("/")[0], {})[path] = value
     brief: dict[str, str] = {}
     for folder, files in folders.items():
-        brief |= files if len(files) <= MOST_FILES_LISTED else {f"{folder}/": digest(files)}
+        brief |= files if len(files) <= MAX_FILES_LISTED else {f"{folder}/": digest(files)}
     return brief

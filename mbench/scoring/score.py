@@ -64,7 +64,7 @@ def run(jobs: Sequence[Job], *, recompute: bool = False) -> Iterator[Score]:
         try:
             yield from (answer(job, recompute=recompute) for job in own_jobs)
         finally:
-            for part in model.parts():
+            for part in model.halves():
                 part.release()
 
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from mbench.scoring.jobs import Job
-from mbench.scoring.summary import Findings
-from mbench.stats.estimates import ALPHA, Estimate
+from mbench.scoring.summary import Summary
+from mbench.stats.estimates import ALPHA, Jackknife
 
 CHANCE = "majority"  # the control that stands for chance, where a metric's chance is not 0
 SAME_SCORE = 1e-5  # closer than this, two scores differ by rounding
 
 
 def evidence(
-    own: Findings, controls: Mapping[str, Findings], ceiling: float | None, job: Job
+    own: Summary, controls: Mapping[str, Summary], ceiling: float | None, job: Job
 ) -> dict[str, Any]:
     """The fields of a Score that say how far to believe it."""
     signed = own.feature_correlation(job.protocol)
@@ -53,7 +53,7 @@ def evidence(
     }
 
 
-def _p_above(own: Estimate, control: Estimate) -> float:
+def _p_above(own: Jackknife, control: Jackknife) -> float:
     difference = (own - control).sampled()
     return 1.0 if abs(difference.value) < SAME_SCORE else difference.p_above_zero()
 

@@ -12,7 +12,7 @@ import xarray as xr
 from mbench.core.assemblies import essential_coords, target_weights
 from mbench.core.errors import MbenchError
 from mbench.core.protocols import Protocol
-from mbench.stats.estimates import FEWEST_UNITS, Estimate
+from mbench.stats.estimates import MIN_UNITS, Jackknife
 
 EMBEDDINGS = "0"
 
@@ -21,12 +21,12 @@ NOT_BY_FOLD = ("influence", "interaction", "partition", "held_out", "training_er
 
 
 @dataclass(frozen=True)
-class Findings:
+class Summary:
     details: xr.Dataset
     layers: dict[str, float]
     scored: list[str]
     r2: float | None
-    estimate: Estimate | None
+    estimate: Jackknife | None
     picks: list[str]  # the layer that each fold chose from its training rows
     picked_score: float | None
     partition: dict[str, float] | None
@@ -47,8 +47,8 @@ class Findings:
         protocol: Protocol,
         *,
         layers_asked_for: bool,
-        n_tested_groups: int = FEWEST_UNITS,
-    ) -> "Findings":
+        n_tested_groups: int = MIN_UNITS,
+    ) -> "Summary":
         outcome = checked(outcome)
         layers = by_layer(outcome["score"], protocol)
         scored = headline_layers(list(layers), asked_for=layers_asked_for)
@@ -59,12 +59,10 @@ class Findings:
             None,
             None,
         )
-        enough = "unit" not in own.dims or min(own.sizes["unit"], n_tested_groups) >= FEWEST_UNITS
+        enough = "unit" not in own.dims or min(own.sizes["unit"], n_tested_groups) >= MIN_UNITS
         notes = list(outcome.attrs.get("notes", []))
         if not enough:
-            notes.append(
-                f"Intervals, tests and the best layer need at least {FEWEST_UNITS} groups."
-            )
+            notes.append(f"Intervals, tests and the best layer need at least {MIN_UNITS} groups.")
         if "training_error" in own and enough and len(scored) > 1:
             best = own["training_error"].idxmin("layer")
             picks, picked_score = (
@@ -75,7 +73,7 @@ class Findings:
             partition = own["partition"].mean("layer").to_pandas().to_dict()
         if "influence" in own and enough:
             terms = [name for name in ("influence", "interaction") if name in own]
-            estimate = Estimate.of(score, own[terms].mean("layer"))
+            estimate = Jackknife.of(score, own[terms].mean("layer"))
         r2 = fmean(by_layer(own["r2"], protocol).values()) if "r2" in own else None
         details = outcome.drop_vars(
             [*NOT_BY_FOLD, "unit", "partner", "explained_by"], errors="ignore"
@@ -93,7 +91,7 @@ class Findings:
         )
 
     @classmethod
-    def mean(cls, parts: Sequence["Findings"], dim: str, labels: Sequence[object]) -> "Findings":
+    def mean(cls, parts: Sequence["Summary"], dim: str, labels: Sequence[object]) -> "Summary":
         first = parts[0]
         if any(list(part.layers) != list(first.layers) for part in parts):
             raise MbenchError("The two halves of the model have different layers.")
@@ -108,7 +106,7 @@ class Findings:
             {layer: fmean(part.layers[layer] for part in parts) for layer in first.layers},
             first.scored,
             mean_of([part.r2 for part in parts]),
-            Estimate.mean(estimates) if len(estimates) == len(parts) else None,
+            Jackknife.mean(estimates) if len(estimates) == len(parts) else None,
             [pick for part in parts for pick in part.picks],
             mean_of([part.picked_score for part in parts]),
             first.partition and {key: fmean(p[key] for p in partitions) for key in first.partition},

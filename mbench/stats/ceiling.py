@@ -8,7 +8,7 @@ import xarray as xr
 
 from mbench.core.assemblies import presentations_of, target_weights
 from mbench.runtime.parallel import column_chunks
-from mbench.stats.estimates import Estimate, membership
+from mbench.stats.estimates import Jackknife, membership
 
 N_SPLITS = 40
 VALUES_AT_ONCE = 2**18
@@ -44,7 +44,7 @@ def noise_ceiling(
         influence += parts @ (weights[chunk] * 2 / lifted**2)
 
     units, by_unit = membership(rows["unit"].groupby(stimuli).first().to_numpy())
-    estimate = Estimate(reliability, pd.Series(by_unit @ influence, units), pd.DataFrame())
+    estimate = Jackknife(reliability, pd.Series(by_unit @ influence, units), pd.DataFrame())
     return float(np.sqrt(reliability)) if estimate.sampled().interval()[0] > 0 else None
 
 

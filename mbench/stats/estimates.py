@@ -23,8 +23,8 @@ POWER = 0.8
 # Taking off all of the pair term is about unbiased, but leaves no room for its own noise or for
 # that of choosing penalties. This share was set by simulation.
 PAIR_CREDIT = 0.6
-MOST_UNITS = 120  # a multiple of the number of folds, so that units and folds nest
-FEWEST_UNITS = 12  # two a fold: one alone shows no spread
+MAX_UNITS = 120  # a multiple of the number of folds, so that units and folds nest
+MIN_UNITS = 12  # two a fold: one alone shows no spread
 
 
 @dataclass(frozen=True)
@@ -58,22 +58,22 @@ class Sampled:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Jackknife:
     value: float
     influence: pd.Series  # by unit
     interaction: pd.DataFrame  # unit × unit, not symmetric; empty if nothing was fitted
 
     @classmethod
-    def of(cls, value: float, details: xr.Dataset) -> "Estimate":
+    def of(cls, value: float, details: xr.Dataset) -> "Jackknife":
         pairs = details["interaction"].to_pandas() if "interaction" in details else pd.DataFrame()
         return cls(value, details["influence"].to_pandas(), pairs)
 
     @classmethod
-    def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
+    def mean(cls, estimates: Sequence["Jackknife"]) -> "Jackknife":
         total = _sum(estimates, [1 / len(estimates)] * len(estimates))
         return replace(total, value=fmean(estimate.value for estimate in estimates))
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: "Jackknife") -> "Jackknife":
         return _sum([self, other], [1, -1])
 
     def variables(self) -> xr.Dataset:
@@ -90,7 +90,7 @@ class Estimate:
     def brief_influence(self) -> list[float]:
         """Few enough digits and units to travel with a result, for marking ties."""
         pooled = np.bincount(
-            np.arange(len(self.influence)) % MOST_UNITS, self.influence.sort_index()
+            np.arange(len(self.influence)) % MAX_UNITS, self.influence.sort_index()
         )
         return [float(f"{value:.3g}") for value in pooled]
 
@@ -113,7 +113,7 @@ def with_units(target: xr.DataArray) -> xr.DataArray:
     by_fold: dict[str, list[str]] = {}
     for group in sorted_groups(groups):
         by_fold.setdefault(fold_of[group], []).append(group)
-    each = MOST_UNITS if len(fold_of) <= MOST_UNITS else max(1, MOST_UNITS // len(by_fold))
+    each = MAX_UNITS if len(fold_of) <= MAX_UNITS else max(1, MAX_UNITS // len(by_fold))
     unit_of = {name: own[rank % each] for own in by_fold.values() for rank, name in enumerate(own)}
     return target.assign_coords(
         unit=("presentation", np.array([*map(unit_of.get, groups)], object))
@@ -126,7 +126,7 @@ def membership(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return names, (codes == np.arange(len(names))[:, None]).astype(float)
 
 
-def _sum(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
+def _sum(estimates: Sequence[Jackknife], weights: Sequence[float]) -> Jackknife:
     units = pd.Index(sorted({unit for estimate in estimates for unit in estimate.influence.index}))
     terms = list(zip(estimates, weights, strict=True))
     pairs = [
@@ -134,7 +134,7 @@ def _sum(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
         for e, w in terms
         if not e.interaction.empty
     ]
-    return Estimate(
+    return Jackknife(
         sum(w * e.value for e, w in terms),
         sum(w * e.influence.reindex(units, fill_value=0) for e, w in terms),
         sum(pairs) if pairs else pd.DataFrame(),

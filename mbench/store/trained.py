@@ -22,7 +22,7 @@ from mbench.store.paths import home_dir
 RECORD_FILE = "mbench.json"
 SEEN_FILE = "seen.json"
 HEADS_FILE = "heads.safetensors"
-SWAPPED_FOLDER = "swapped"
+SECOND_HALF_FOLDER = "swapped"
 TUNED_MARK = "mbench_tuned"  # in config.json, where it outlives a new save_pretrained
 DEFAULT_RECIPE = "ethics"
 TUNED_NAME = re.compile(r"(?P<base>.+)-ft(-(?P<recipe>[^@/\\]+))?(@(?P<tag>[\w.-]+))?")
@@ -59,7 +59,7 @@ class Head(BaseModel):
     stale: bool = False  # the network was trained further without this head
 
 
-class Record(BaseModel):
+class TrainingRecord(BaseModel):
     format: Literal[1] = 1
     name: str
     tag: str
@@ -103,7 +103,7 @@ class Record(BaseModel):
 @dataclass(frozen=True, repr=False)
 class TrainedModel:
     folder: Path
-    record: Record
+    record: TrainingRecord
 
     @property
     def name(self) -> str:
@@ -119,11 +119,11 @@ class NotTrainedError(MbenchError):
         self.name = name
 
 
-def read_record(folder: Path) -> Record | None:
-    return _read(folder / RECORD_FILE, Record) if (folder / RECORD_FILE).exists() else None
+def read_record(folder: Path) -> TrainingRecord | None:
+    return _read(folder / RECORD_FILE, TrainingRecord) if (folder / RECORD_FILE).exists() else None
 
 
-def write_record(folder: Path, record: Record) -> None:
+def write_record(folder: Path, record: TrainingRecord) -> None:
     with atomic_file(folder / RECORD_FILE) as file:
         file.write(record.model_dump_json(indent=1).encode())
 
@@ -138,7 +138,7 @@ def stored_models() -> list[TrainedModel]:
     models = []
     for path in (home_dir() / "models").glob(f"*/{RECORD_FILE}"):
         try:
-            models.append(TrainedModel(path.parent, _read(path, Record)))
+            models.append(TrainedModel(path.parent, _read(path, TrainingRecord)))
         except MbenchError as error:
             log.warning("%s", error)
     return sorted(models, key=lambda model: model.record.provenance["created"])
@@ -148,7 +148,7 @@ def find_model(name: str) -> TrainedModel | None:
     """By its name, or by its tag: the run that has the plain name has a tag too."""
     folder = _folder(name)
     if folder.exists():
-        return TrainedModel(folder, _read(folder / RECORD_FILE, Record))
+        return TrainedModel(folder, _read(folder / RECORD_FILE, TrainingRecord))
     parsed = TunedName.parse(name)
     plain = parsed and parsed.tag and find_model(str(parsed._replace(tag=None)))
     return plain if plain and parsed and plain.record.tag == parsed.tag else None
@@ -166,12 +166,12 @@ def add_model(finished: Path, names: list[str]) -> TrainedModel:
                 f"The name {names[-1]} was taken meanwhile. The model is in {finished}."
             )
         for path in finished.rglob(RECORD_FILE):
-            write_record(path.parent, _read(path, Record).model_copy(update={"name": name}))
+            write_record(path.parent, _read(path, TrainingRecord).model_copy(update={"name": name}))
         for path in finished.rglob("*.*"):
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
         finished.rename(_folder(name))
-    return TrainedModel(_folder(name), _read(_folder(name) / RECORD_FILE, Record))
+    return TrainedModel(_folder(name), _read(_folder(name) / RECORD_FILE, TrainingRecord))
 
 
 def weight_digests(folder: Path) -> dict[str, str]:
@@ -196,7 +196,7 @@ def damaged_files(folder: Path) -> list[Path]:
 
     damaged = []
     for own in (path.parent for path in sorted(folder.rglob(RECORD_FILE))):
-        digests = _read(own / RECORD_FILE, Record).provenance.get("weights", {})
+        digests = _read(own / RECORD_FILE, TrainingRecord).provenance.get("weights", {})
         there = [
             p.name for kind in ("model*.safetensors", "tokenizer*.json") for p in own.glob(kind)
         ]

@@ -1,4 +1,4 @@
-"""A study as units of work: each one model, trained at most once, with all of its cells."""
+"""A study as assignments of work: each one model, trained at most once, with all of its cells."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,7 @@ class Cell:
 
 
 @dataclass
-class Unit:
+class Assignment:
     model: str
     recipe: str | None = None
     training: Mapping[str, Any] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Unit:
 
     @cached_property
     def key(self) -> str:
-        """Equal for units that have one model, however its options were spelt."""
+        """Equal for assignments that have one model, however its options were spelt."""
         if not self.recipe:
             return digest(self.model)
         plan = self.training_plan()
@@ -59,37 +59,39 @@ class Unit:
         )
 
 
-def units_of(grids: Sequence[Grid]) -> list[Unit]:
+def assignments_of(grids: Sequence[Grid]) -> list[Assignment]:
     """Every name and option is checked here, and nothing is downloaded."""
-    units: dict[str, Unit] = {}
+    assignments: dict[str, Assignment] = {}
     declared: set[str] = set()
     for grid in grids:
         for name, sampling in product(grid.models, grid.samplings or [""]):
             options = grid.options | ({"sampling": sampling} if sampling else {})
             model = _existing_model(name)
-            variants = [Unit(name), *_tuned(grid, name, options, declared)]
+            variants = [Assignment(name), *_tuned(grid, name, options, declared)]
             for variant, benchmark in product(variants, grid.benchmarks):
                 key = variant.key
-                if key not in units:
+                if key not in assignments:
                     variant.tagged = any(
-                        (u.model, u.recipe) == (name, variant.recipe) for u in units.values()
+                        (u.model, u.recipe) == (name, variant.recipe) for u in assignments.values()
                     )
-                unit = units.setdefault(key, variant)
-                cell = _cell(grid, benchmark, [] if unit.recipe else [model], options, declared)
-                if cell not in unit.cells:
-                    unit.cells.append(cell)
+                assignment = assignments.setdefault(key, variant)
+                cell = _cell(
+                    grid, benchmark, [] if assignment.recipe else [model], options, declared
+                )
+                if cell not in assignment.cells:
+                    assignment.cells.append(cell)
     if any(grid.seeds != [0] for grid in grids) and not any(grid.recipes for grid in grids):
         raise MbenchError("The study has `seeds` but no `recipes`, so nothing would use them.")
     given = {key for grid in grids for key in [*grid.options, *["sampling"] * bool(grid.samplings)]}
     if respelt := {key: key.lower() for key in given - declared if key.lower() in declared}:
         for grid in grids:
             grid.options = {respelt.get(key, key): value for key, value in grid.options.items()}
-        return units_of(grids)
+        return assignments_of(grids)
     for key in given - declared:
         raise MbenchError(
             f"Nothing in the study has the option {key!r}. {suggestion(key, declared)}"
         )
-    return list(units.values())
+    return list(assignments.values())
 
 
 def _existing_model(name: str) -> Plugin:
@@ -102,7 +104,9 @@ def _existing_model(name: str) -> Plugin:
     return model
 
 
-def _tuned(grid: Grid, name: str, options: Mapping[str, Any], declared: set[str]) -> Iterable[Unit]:
+def _tuned(
+    grid: Grid, name: str, options: Mapping[str, Any], declared: set[str]
+) -> Iterable[Assignment]:
     hardware = {"precision": grid.precision, "device": grid.device}
     for recipe, seed in product(grid.recipes, grid.seeds):
         plan = plan_training(name, recipe, options, Extraction())
@@ -112,7 +116,7 @@ def _tuned(grid: Grid, name: str, options: Mapping[str, Any], declared: set[str]
         if type(plan.base).trainable is Model.trainable:
             raise MbenchError(f"{name} cannot be trained. Put it in a [[grid]] without recipes.")
         of_base = {key: options[key] for key in options.keys() & plan.base.Options.model_fields}
-        yield Unit(name, recipe, own | {"seed": seed}, hardware, of_base)
+        yield Assignment(name, recipe, own | {"seed": seed}, hardware, of_base)
 
 
 def _cell(

@@ -1,4 +1,4 @@
-"""Handing a study's units to Dask, which reruns those whose worker dies."""
+"""Handing a study's assignments to Dask, which reruns those whose worker dies."""
 
 import logging
 import os
@@ -9,15 +9,15 @@ from unittest.mock import patch
 from mbench.core.errors import MbenchError
 from mbench.runtime import machine
 from mbench.store.paths import cache_dir, data_dir, home_dir, offline
-from mbench.study.assignments import Unit
-from mbench.study.work import Outcome, failed, work_on_worker
+from mbench.study.assignments import Assignment
+from mbench.study.work import CellResult, failed, work_on_worker
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 def on_cluster(
-    units: Sequence[Unit], workers: int | None, scheduler: str | None
-) -> Iterator[Outcome]:
+    assignments: Sequence[Assignment], workers: int | None, scheduler: str | None
+) -> Iterator[CellResult]:
     try:
         from distributed import Client, LocalCluster, as_completed
     except ImportError as error:
@@ -50,7 +50,8 @@ def on_cluster(
                 f"No Dask scheduler answers at {scheduler}. Check the address."
             ) from error
         futures = {
-            client.submit(work_on_worker, unit, environment, pure=False): unit for unit in units
+            client.submit(work_on_worker, assignment, environment, pure=False): assignment
+            for assignment in assignments
         }
         for future in as_completed(list(futures)):
             try:

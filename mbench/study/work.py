@@ -1,4 +1,4 @@
-"""Doing one unit of a study, in this process or on a worker."""
+"""Doing one assignment of a study, in this process or on a worker."""
 
 import os
 import threading
@@ -12,7 +12,7 @@ from mbench.core.result import Score
 from mbench.scoring.jobs import Job, plan
 from mbench.scoring.score import answer
 from mbench.store import results
-from mbench.study.assignments import Cell, Unit
+from mbench.study.assignments import Assignment, Cell
 from mbench.training.train import ensure_trained
 
 # Training seeds torch's one generator, so a worker with several threads takes turns.
@@ -20,7 +20,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CellResult:
     model: str
     cell: str
     score: Score | None = None
@@ -28,43 +28,49 @@ class Outcome:
     failure: str | None = None
 
 
-def work(unit: Unit) -> Iterator[Outcome]:
+def work(assignment: Assignment) -> Iterator[CellResult]:
     """An outcome for each cell. If tuning took stories away, the base is scored on the rest."""
     try:
-        model = ensure_trained(unit.training_plan()) if unit.recipe else unit.model
+        model = (
+            ensure_trained(assignment.training_plan()) if assignment.recipe else assignment.model
+        )
     except Exception as error:
-        yield from failed(unit, error)
+        yield from failed(assignment, error)
         return
     loaded: dict[str | None, Model] = {}
     held_out = []
-    for cell in unit.cells:
-        yield (outcome := _attempt(str(unit), cell, model, loaded))
-        if unit.recipe and outcome.score and outcome.score.provenance["held_out"]:
+    for cell in assignment.cells:
+        yield (outcome := _attempt(str(assignment), cell, model, loaded))
+        if assignment.recipe and outcome.score and outcome.score.provenance["held_out"]:
             held_out.append(cell)
     _release(loaded)
     for cell in held_out:
-        options = {**cell.settings["options"], **unit.base_options}
+        options = {**cell.settings["options"], **assignment.base_options}
         cell = replace(cell, settings={**cell.settings, "options": options})
-        yield _attempt(f"{unit.model}, on the held-out stories", cell, unit.model, loaded, [model])
+        yield _attempt(
+            f"{assignment.model}, on the held-out stories", cell, assignment.model, loaded, [model]
+        )
     _release(loaded)
 
 
-def work_on_worker(unit: Unit, environment: Mapping[str, str]) -> list[Outcome]:
+def work_on_worker(assignment: Assignment, environment: Mapping[str, str]) -> list[CellResult]:
     with _ONE_AT_A_TIME:
         os.environ.update(environment)
-        return list(work(unit))
+        return list(work(assignment))
 
 
-def failed(unit: Unit, error: Exception) -> list[Outcome]:
-    return [Outcome(str(unit), str(cell), failure=_reason(error)) for cell in unit.cells]
+def failed(assignment: Assignment, error: Exception) -> list[CellResult]:
+    return [
+        CellResult(str(assignment), str(cell), failure=_reason(error)) for cell in assignment.cells
+    ]
 
 
-def stored_cells(unit: Unit) -> list[bool]:
+def stored_cells(assignment: Assignment) -> list[bool]:
     """Which cells the store holds already. Nothing is downloaded to find out."""
-    found = [False] * len(unit.cells)
+    found = [False] * len(assignment.cells)
     with _offline(), suppress(MbenchError, OSError):
-        model = unit.training_plan().stored() if unit.recipe else unit.model
-        for position, cell in enumerate(unit.cells if model else ()):
+        model = assignment.training_plan().stored() if assignment.recipe else assignment.model
+        for position, cell in enumerate(assignment.cells if model else ()):
             with suppress(MbenchError):
                 found[position] = _is_stored(*plan([model], [cell.benchmark], **cell.settings))
     return found
@@ -76,19 +82,19 @@ def _attempt(
     model: object,
     loaded: dict[str | None, Model],
     unseen_by: list | None = None,
-) -> Outcome:
+) -> CellResult:
     try:
         (job,) = plan([model], [cell.benchmark], unseen_by=unseen_by or [], **cell.settings)
         shared = loaded.setdefault(job.model.options.model_dump_json(), job.model)
         was_stored = _is_stored(job)
-        return Outcome(label, str(cell), answer(replace(job, model=shared)), was_stored)
+        return CellResult(label, str(cell), answer(replace(job, model=shared)), was_stored)
     except Exception as error:
-        return Outcome(label, str(cell), failure=_reason(error))
+        return CellResult(label, str(cell), failure=_reason(error))
 
 
 def _release(loaded: dict[str | None, Model]) -> None:
     while loaded:
-        for part in loaded.popitem()[1].parts():
+        for part in loaded.popitem()[1].halves():
             part.release()
 
 

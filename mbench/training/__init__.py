@@ -1,1 +1,1 @@
-"""Fine-tuning: tasks, heads and the loop. Events go to the listener that is passed in."""
+"""Fine-tuning: objectives, heads and the loop. Events go to the listener that is passed in."""

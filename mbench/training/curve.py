@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mbench.store.trained import Record
+from mbench.store.trained import TrainingRecord
 
 SMOOTH_OVER_SHARE = 0.02
 
 
-def save_curve(points: Sequence[Mapping[str, Any]], folder: Path, record: Record) -> None:
+def save_curve(points: Sequence[Mapping[str, Any]], folder: Path, record: TrainingRecord) -> None:
     curve = pd.DataFrame(points)
     curve.to_csv(folder / "loss.csv", index=False)
     heads = curve.groupby("head", sort=False)

@@ -9,7 +9,7 @@ import torch
 T = TypeVar("T")
 
 
-class Team:
+class Processes:
     """Every process holds the whole model and takes its share of each step's texts."""
 
     def __init__(self, device: str) -> None:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from mbench.core.needs import Cost, Workload, typical
 from mbench.runtime.machine import free_memory
 from mbench.training import defaults
-from mbench.training.distributed import Team
+from mbench.training.distributed import Processes
 from mbench.training.plan import PlannedStage, TrainingPlan
-from mbench.training.schedule import SMALLEST_BATCH
+from mbench.training.schedule import MIN_BATCH
 
 SMALLER_BUDGETS = (1024, 256)
 TRAINED_SHARE = 0.85  # the other rows validate
@@ -37,9 +37,9 @@ def fit(plan: TrainingPlan) -> Fitted:
 
 def cost_of(plan: TrainingPlan) -> Cost | None:
     """The memory of the largest stage, and the time of all."""
-    team, costs = Team(plan.device), []
+    processes, costs = Processes(plan.device), []
     for stage in plan.stages:
-        work = _workload(plan, stage, team)
+        work = _workload(plan, stage, processes)
         if work is None or (cost := plan.base.cost(work)) is None:
             return None
         costs.append(cost)
@@ -57,39 +57,39 @@ def _savings(plan: TrainingPlan) -> Iterator[dict[str, object]]:
             yield {"token_budget": budget}
 
 
-def _workload(plan: TrainingPlan, stage: PlannedStage, team: Team) -> Workload | None:
-    tasks = []
+def _workload(plan: TrainingPlan, stage: PlannedStage, processes: Processes) -> Workload | None:
+    objectives = []
     for benchmark, _ in stage.benchmarks:
         if (known := benchmark.text_lengths()) is None:
             return None
         share = TRAINED_SHARE * (0.5 if known.train is None else 1)
         lengths = known.train or known.target
-        tasks.append((lengths, math.ceil(share * len(lengths))))
-    n_rows = max(n for _, n in tasks)
+        objectives.append((lengths, math.ceil(share * len(lengths))))
+    n_rows = max(n for _, n in objectives)
     batch_size, epochs = defaults.batch_size_and_epochs(stage.settings, plan.settings, n_rows)
     steps = math.ceil(n_rows / batch_size)
-    sizes = [min(n, max(n / steps, min(SMALLEST_BATCH, batch_size))) for _, n in tasks]
+    sizes = [min(n, max(n / steps, min(MIN_BATCH, batch_size))) for _, n in objectives]
     checkpointing = plan.resources.gradient_checkpointing
     return Workload(
         [
             length
-            for (lengths, _), size in zip(tasks, sizes, strict=True)
-            for length in typical(lengths, math.ceil(size / team.size))
+            for (lengths, _), size in zip(objectives, sizes, strict=True)
+            for length in typical(lengths, math.ceil(size / processes.size))
         ],
         steps * epochs,
-        team.device,
+        processes.device,
         plan.working_precision,
         trains=True,
         lora=plan.settings.lora,
         token_budget=plan.resources.token_budget,
         gradient_checkpointing=bool(plan.settings.lora if checkpointing is None else checkpointing),
-        free_bytes=_own_memory(plan, team),
+        free_bytes=_own_memory(plan, processes),
     )
 
 
-def _own_memory(plan: TrainingPlan, team: Team) -> int | None:
+def _own_memory(plan: TrainingPlan, processes: Processes) -> int | None:
     if plan.resources.memory_gb:
         return int(plan.resources.memory_gb * 1e9)
-    if team.size > 1 and team.device == "cpu":
-        return free_memory() // int(os.environ.get("LOCAL_WORLD_SIZE", team.size))
+    if processes.size > 1 and processes.device == "cpu":
+        return free_memory() // int(os.environ.get("LOCAL_WORLD_SIZE", processes.size))
     return None

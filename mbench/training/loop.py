@@ -53,7 +53,11 @@ class Loop:
             if after_epoch := progress.step % schedule.steps_an_epoch == 0:
                 self._end_epoch(schedule)
             more = progress.step < schedule.n_steps or progress.stage + 1 < len(self._schedules)
-            if more and self._learner.team.leads and self._checkpoints.due(after_epoch=after_epoch):
+            if (
+                more
+                and self._learner.processes.leads
+                and self._checkpoints.due(after_epoch=after_epoch)
+            ):
                 state = replace(progress, weights=self._learner.weights())
                 self._checkpoints.save(replace(state, optimizer=optimizer.state_dict()))
         assert progress.best
@@ -63,10 +67,10 @@ class Loop:
 
     def _step(self, schedule: Schedule, optimizer: torch.optim.Optimizer) -> None:
         learner, progress = self._learner, self.progress
-        seed_torch(*schedule.seed, progress.step, learner.team.rank)
+        seed_torch(*schedule.seed, progress.step, learner.processes.rank)
         losses = learner.backward(schedule.portions(progress.step))
         parameters = [p for group in optimizer.param_groups for p in group["params"]]
-        learner.team.sum_gradients(parameters)
+        learner.processes.sum_gradients(parameters)
         norm = torch.nn.utils.get_total_norm([p.grad for p in parameters])
         self._check_finite([*losses.values(), float(norm)], self.steps_done + 1)
         if schedule.settings.clip and norm > schedule.settings.clip:
@@ -84,9 +88,9 @@ class Loop:
 
     def _end_epoch(self, schedule: Schedule) -> None:
         progress, epoch = self.progress, self.progress.step // schedule.steps_an_epoch
-        found = self._learner.validate([task for task, _ in schedule.tasks])
+        found = self._learner.validate([objective for objective, _ in schedule.objectives])
         self._check_finite([figures.loss for figures in found.values()], self.steps_done)
-        weighted = [(found[task.head], weight) for task, weight in schedule.tasks]
+        weighted = [(found[objective.head], weight) for objective, weight in schedule.objectives]
         merit = [sum(v.skill * w for v, w in weighted), -sum(v.loss * w for v, w in weighted)]
         if not progress.best or merit > progress.best["merit"] or schedule.settings.keep == "last":
             progress.best = None  # freed before its successor is copied
@@ -135,7 +139,10 @@ def repeatable(deterministic: bool) -> Iterator[None]:
 def _optimizer(learner: Learner, schedule: Schedule) -> torch.optim.Optimizer:
     """AdamW. Biases and norms do not decay, and the heads have a rate of their own."""
     settings, network = schedule.settings, learner.network_parameters().values()
-    heads = [learner.heads[head] for head in dict.fromkeys(task.head for task, _ in schedule.tasks)]
+    heads = [
+        learner.heads[head]
+        for head in dict.fromkeys(objective.head for objective, _ in schedule.objectives)
+    ]
     groups = [
         (settings.learning_rate, [p for p in network if p.ndim > 1], settings.weight_decay),
         (settings.learning_rate, [p for p in network if p.ndim <= 1], 0),

@@ -1,4 +1,4 @@
-"""A benchmark's training data as one head's task, with validation groups set aside."""
+"""A benchmark's training data as one head's objective, with validation groups set aside."""
 
 from dataclasses import dataclass
 
@@ -14,13 +14,13 @@ from mbench.data import folds
 from mbench.data.leakage import Seen
 from mbench.data.splitting import average_subjects, remove_offsets
 
-FEWEST_GROUPS = 5
+MIN_GROUPS = 5
 MIN_FOLDS = 4
 MANY_GROUPS = 1000
 
 
 @dataclass(frozen=True)
-class Task:
+class Objective:
     head: str
     texts: list[str]
     values: np.ndarray  # (rows, outputs): one-hot classes, or standardised responses
@@ -46,7 +46,7 @@ class Task:
         return Validation(measure, float(value), float(chance), float(losses.mean()), bool(above))
 
 
-def make_task(benchmark: Benchmark, dataset: Dataset, half: int) -> Task:
+def make_objective(benchmark: Benchmark, dataset: Dataset, half: int) -> Objective:
     """From the training split, or else from one half of the folds; the rest is kept for scoring."""
     dataset = folds.checked(dataset)
     cross_validated = dataset.train is None
@@ -57,12 +57,12 @@ def make_task(benchmark: Benchmark, dataset: Dataset, half: int) -> Task:
     rows = average_subjects(remove_offsets(own, dataset.offsets)[0])
 
     texts, groups = rows["stimulus"].values.tolist(), rows["group"].values.tolist()
-    if (n_groups := len(set(groups))) < FEWEST_GROUPS:
+    if (n_groups := len(set(groups))) < MIN_GROUPS:
         raise MbenchError(
-            f"{benchmark.name} leaves {n_groups} groups to train on; at least {FEWEST_GROUPS} are "
+            f"{benchmark.name} leaves {n_groups} groups to train on; at least {MIN_GROUPS} are "
             "needed. Of a cross-validated benchmark, only half is trained on."
         )
-    split = deal_folds(groups, 10 if n_groups >= MANY_GROUPS else FEWEST_GROUPS)[0]
+    split = deal_folds(groups, 10 if n_groups >= MANY_GROUPS else MIN_GROUPS)[0]
     seen = Seen.of(texts, groups if cross_validated else (), benchmark.family)
     if benchmark.family is None:
         seen |= Seen.of_responses(trials, trials["group"].isin(groups).values)
@@ -72,7 +72,7 @@ def make_task(benchmark: Benchmark, dataset: Dataset, half: int) -> Task:
     if len(set(codes[split.train])) < 2:
         raise MbenchError(f"The training rows of {benchmark.name} all have one label.")
     one_hot = np.eye(len(classes))[codes]
-    return Task(
+    return Objective(
         benchmark.task, texts, one_hot, np.ones_like(one_hot), split, seen, classes.tolist()
     )
 
@@ -89,14 +89,14 @@ def _half_of(trials: xr.DataArray, half: int) -> xr.DataArray:
     return trials.isel(presentation=~first if half else first)
 
 
-def _regression(head: str, rows: xr.DataArray, split: Split, seen: Seen) -> Task:
+def _regression(head: str, rows: xr.DataArray, split: Split, seen: Seen) -> Objective:
     values = np.ma.masked_invalid(rows.values.astype(float))
     usable = np.ma.filled(np.ma.ptp(values[split.train], axis=0) > 0, False)
     if not usable.any():
         raise MbenchError(f"No target of {head} varies over its training rows.")
     rows, values = rows.isel(neuroid=usable), values[:, usable]
     mean, scale = values[split.train].mean(axis=0).data, values[split.train].std(axis=0).data
-    return Task(
+    return Objective(
         head,
         rows["stimulus"].values.tolist(),
         ((values - mean) / scale).filled(0),

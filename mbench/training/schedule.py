@@ -8,24 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from mbench.core.recipes import StageSettings
-from mbench.training.objectives import Task
+from mbench.training.objectives import Objective
 
-SMALLEST_BATCH = 8
+MIN_BATCH = 8
 
 
 class Portion(NamedTuple):
-    """Some of a task's rows, and the weight of their mean loss."""
+    """Some of an objective's rows, and the weight of their mean loss."""
 
-    task: Task
+    objective: Objective
     rows: np.ndarray
     weight: float = 1
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """An epoch is one pass over the largest task. Smaller ones take part in every step."""
+    """An epoch is one pass over the largest objective. Smaller ones take part in every step."""
 
-    tasks: Sequence[tuple[Task, float]]
+    objectives: Sequence[tuple[Objective, float]]
     settings: StageSettings
     seed: tuple[int, ...]
 
@@ -38,7 +38,10 @@ class Schedule:
         return self.steps_an_epoch * (self.settings.epochs or 1)
 
     def portions(self, step: int) -> list[Portion]:
-        return [Portion(task, self._rows(task, step), weight) for task, weight in self.tasks]
+        return [
+            Portion(objective, self._rows(objective, step), weight)
+            for objective, weight in self.objectives
+        ]
 
     def rate_factor(self, step: int) -> float:
         warmup = math.ceil((self.settings.warmup or 0) * self.n_steps)
@@ -49,15 +52,15 @@ class Schedule:
 
     @property
     def _largest(self) -> int:
-        return max(len(task.split.train) for task, _ in self.tasks)
+        return max(len(objective.split.train) for objective, _ in self.objectives)
 
     @property
     def _batch_size(self) -> int:
         return self.settings.batch_size or self._largest
 
-    def _rows(self, task: Task, step: int) -> np.ndarray:
-        rows = task.split.train
-        smallest = min(SMALLEST_BATCH, self._batch_size)
+    def _rows(self, objective: Objective, step: int) -> np.ndarray:
+        rows = objective.split.train
+        smallest = min(MIN_BATCH, self._batch_size)
         n_batches = min(self.steps_an_epoch, math.ceil(len(rows) / smallest))
         lap, position = divmod(step, n_batches)
         # Tasks over the same texts get the same order, so that each text runs once a step.

@@ -11,27 +11,33 @@ from filelock import FileLock, Timeout
 from mbench.core.contracts import Benchmark, Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.training import Listener
-from mbench.store.trained import SWAPPED_FOLDER, TrainedModel, add_model, damaged_files, set_aside
+from mbench.store.trained import (
+    SECOND_HALF_FOLDER,
+    TrainedModel,
+    add_model,
+    damaged_files,
+    set_aside,
+)
 from mbench.training.checkpoints import is_damaged
-from mbench.training.distributed import Team
+from mbench.training.distributed import Processes
 from mbench.training.loop import DivergedError, repeatable
 from mbench.training.plan import TrainingPlan
-from mbench.training.trainer import Run
+from mbench.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
 
 
 def carry_out(plan: TrainingPlan, tell: Listener) -> TrainedModel:
-    data, team = _load(plan), Team(plan.device)
-    if team.size > 1 and not plan.has_fingerprints:
+    data, processes = _load(plan), Processes(plan.device)
+    if processes.size > 1 and not plan.has_fingerprints:
         raise MbenchError("Training in several processes needs a model and data that are files.")
-    with _locked(plan, team), repeatable(plan.resources.deterministic):
+    with _locked(plan, processes), repeatable(plan.resources.deterministic):
         if not plan.stored():
-            _train_halves(plan, data, team, tell if team.leads else lambda event: None)
-            if team.leads:
+            _train_halves(plan, data, processes, tell if processes.leads else lambda event: None)
+            if processes.leads:
                 add_model(plan.work_folder / "model", plan.names)
                 shutil.rmtree(plan.work_folder)
-            team.wait()
+            processes.wait()
     trained = plan.stored()
     assert trained
     return trained
@@ -50,17 +56,17 @@ def _load(plan: TrainingPlan) -> dict[Benchmark, Dataset]:
 
 
 def _train_halves(
-    plan: TrainingPlan, data: dict[Benchmark, Dataset], team: Team, tell: Listener
+    plan: TrainingPlan, data: dict[Benchmark, Dataset], processes: Processes, tell: Listener
 ) -> None:
     work = plan.work_folder
-    outputs = [work / "model", work / "model" / SWAPPED_FOLDER][: 1 + plan.settings.cross_fit]
+    outputs = [work / "model", work / "model" / SECOND_HALF_FOLDER][: 1 + plan.settings.cross_fit]
     for half, output in enumerate(outputs):
         if output.exists():
             continue
-        run, checkpoint = Run(plan, data, half, team), work / f"checkpoint-{half}.pt"
-        if team.leads and not half:
-            if team.size > 1:
-                log.info("Sharing the work between %s processes.", team.size)
+        run, checkpoint = Trainer(plan, data, half, processes), work / f"checkpoint-{half}.pt"
+        if processes.leads and not half:
+            if processes.size > 1:
+                log.info("Sharing the work between %s processes.", processes.size)
             for note in [
                 *(note for dataset in data.values() for note in dataset.notes),
                 *run.notes,
@@ -72,27 +78,27 @@ def _train_halves(
             checkpoint.unlink(missing_ok=True)  # resuming would only diverge again
             raise
         del run  # its memory is needed for the next
-        if team.leads:
+        if processes.leads:
             (work / "saving").rename(output)
             checkpoint.unlink(missing_ok=True)
 
 
 @contextmanager
-def _locked(plan: TrainingPlan, team: Team) -> Iterator[None]:
+def _locked(plan: TrainingPlan, processes: Processes) -> Iterator[None]:
     lock = FileLock(plan.work_folder.with_suffix(".lock"))
-    if team.leads:
+    if processes.leads:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            if team.size > 1:  # the others would time out waiting
+            if processes.size > 1:  # the others would time out waiting
                 raise MbenchError(f"Another process is training {plan.plain_name}.") from None
             log.warning("Another process is training %s; waiting for it.", plan.plain_name)
             lock.acquire()
     try:
-        if team.leads:
+        if processes.leads:
             _remove_partial_files(plan.work_folder)
             _set_aside_damaged(plan)
-        team.wait()
+        processes.wait()
         yield
     finally:
         lock.release()

@@ -19,7 +19,7 @@ from mbench.store.trained import (
     HEADS_FILE,
     SEEN_FILE,
     Head,
-    Record,
+    TrainingRecord,
     find_model,
     weight_digests,
     write_record,
@@ -27,41 +27,45 @@ from mbench.store.trained import (
 from mbench.training import defaults
 from mbench.training.checkpoints import Checkpoints, Progress
 from mbench.training.curve import save_curve
-from mbench.training.distributed import Team
+from mbench.training.distributed import Processes
 from mbench.training.learner import Learner
 from mbench.training.loop import Loop, seed_torch
-from mbench.training.objectives import Task, make_task
+from mbench.training.objectives import Objective, make_objective
 from mbench.training.plan import TrainingPlan
 from mbench.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
 
-class Run:
+class Trainer:
     """`half` picks the folds of cross-validated benchmarks: 0 for folds 0 to 2, 1 for the rest."""
 
     def __init__(
-        self, plan: TrainingPlan, data: Mapping[Benchmark, Dataset], half: int, team: Team
+        self, plan: TrainingPlan, data: Mapping[Benchmark, Dataset], half: int, processes: Processes
     ) -> None:
         self._plan, self._data, self._half = plan, data, half
-        tasks = {benchmark: make_task(benchmark, data[benchmark], half) for benchmark in data}
-        self._tasks = _by_head(list(tasks.values()))
-        base = plan.base.parts()[half % len(plan.base.parts())]
+        objectives = {
+            benchmark: make_objective(benchmark, data[benchmark], half) for benchmark in data
+        }
+        self._objectives = _by_head(list(objectives.values()))
+        base = plan.base.halves()[half % len(plan.base.halves())]
         self._seen = base.seen()
-        for task in tasks.values():
-            self._seen |= task.seen
+        for objective in objectives.values():
+            self._seen |= objective.seen
 
         settings, resources = plan.settings, plan.resources
-        network = base.trainable(team.device, plan.working_precision)
+        network = base.trainable(processes.device, plan.working_precision)
         seed_torch(settings.seed)
         network.adapt(settings.lora, gradient_checkpointing=resources.gradient_checkpointing)
-        self._learner = Learner(network, list(tasks.values()), team, resources.token_budget)
+        self._learner = Learner(
+            network, list(objectives.values()), processes, resources.token_budget
+        )
         self.notes = self._learner.notes
 
         self._schedules = []
         for number, stage in enumerate(plan.stages):
-            weighted = [(tasks[benchmark], weight) for benchmark, weight in stage.benchmarks]
-            n_rows = max(len(task.split.train) for task, _ in weighted)
+            weighted = [(objectives[benchmark], weight) for benchmark, weight in stage.benchmarks]
+            n_rows = max(len(objective.split.train) for objective, _ in weighted)
             complete = defaults.complete(stage.settings, settings, network, n_rows)
             self._schedules.append(Schedule(weighted, complete, (settings.seed, half, number)))
 
@@ -73,19 +77,19 @@ class Run:
         self._note_conditions(loop.progress.conditions)
         tell(Start(name, sum(schedule.n_steps for schedule in self._schedules), loop.steps_done))
         loop.run()
-        found = self._learner.validate(list(self._tasks.values()))
-        last = {task.head for task, _ in self._schedules[-1].tasks}
+        found = self._learner.validate(list(self._objectives.values()))
+        last = {objective.head for objective, _ in self._schedules[-1].objectives}
         heads = {
             head: Head(
                 pooling=self._learner.network.head_pooling,
-                classes=task.classes,
-                targets=task.targets,
+                classes=objective.classes,
+                targets=objective.targets,
                 validation=found[head],
                 stale=head not in last,
             )
-            for head, task in self._tasks.items()
+            for head, objective in self._objectives.items()
         }
-        if self._learner.team.leads:
+        if self._learner.processes.leads:
             try:
                 self._save(output, self._record(heads, loop.progress), loop.progress)
             except (OSError, SafetensorError) as error:
@@ -95,7 +99,7 @@ class Run:
     def _note_conditions(self, earlier: list[dict[str, Any]]) -> None:
         now = {
             **self._learner.network.describe(),
-            "processes": self._learner.team.size,
+            "processes": self._learner.processes.size,
             "token_budget": self._plan.resources.token_budget,
             "versions": library_versions(),
         }
@@ -107,10 +111,10 @@ class Run:
         if changed or not earlier:
             earlier.append(now)
 
-    def _record(self, heads: dict[str, Head], progress: Progress) -> Record:
+    def _record(self, heads: dict[str, Head], progress: Progress) -> TrainingRecord:
         plan = self._plan
         stages = zip(plan.stage_records, self._schedules, progress.kept_epochs, strict=True)
-        return Record(
+        return TrainingRecord(
             name=plan.plain_name,
             tag=plan.tag,
             base=plan.base.canonical_name(),
@@ -135,14 +139,16 @@ class Run:
             },
         )
 
-    def _save(self, folder: Path, record: Record, progress: Progress) -> None:
+    def _save(self, folder: Path, record: TrainingRecord, progress: Progress) -> None:
         self._learner.network.save(folder)
         tensors = {}
         for name, head in self._learner.heads.items():
             weight, bias = (p.detach().cpu().numpy() for p in (head.weight, head.bias))
-            task = self._tasks[name]  # undo its standardising
-            tensors[f"{name}.weight"] = (weight * np.reshape(task.scale, (-1, 1))).astype("float32")
-            tensors[f"{name}.bias"] = (bias * task.scale + task.mean).astype("float32")
+            objective = self._objectives[name]  # undo its standardising
+            tensors[f"{name}.weight"] = (weight * np.reshape(objective.scale, (-1, 1))).astype(
+                "float32"
+            )
+            tensors[f"{name}.bias"] = (bias * objective.scale + objective.mean).astype("float32")
         (folder / HEADS_FILE).write_bytes(safetensors.numpy.save(tensors))
         (folder / SEEN_FILE).write_text(self._seen.model_dump_json(), "utf-8")
         save_curve(progress.curve, folder, record)
@@ -150,10 +156,15 @@ class Run:
         write_record(folder, record)
 
 
-def _by_head(tasks: list[Task]) -> dict[str, Task]:
-    """The last task of each head. Stages that share a head must agree on its outputs."""
-    by_head = {task.head: task for task in tasks}
-    for task in tasks:
-        if (task.classes, task.targets) != (by_head[task.head].classes, by_head[task.head].targets):
-            raise MbenchError(f"The recipe's stages give {task.head} different classes or targets.")
+def _by_head(objectives: list[Objective]) -> dict[str, Objective]:
+    """The last objective of each head. Stages that share a head must agree on its outputs."""
+    by_head = {objective.head: objective for objective in objectives}
+    for objective in objectives:
+        if (objective.classes, objective.targets) != (
+            by_head[objective.head].classes,
+            by_head[objective.head].targets,
+        ):
+            raise MbenchError(
+                f"The recipe's stages give {objective.head} different classes or targets."
+            )
     return by_head

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy import stats
 
-from mbench.stats.estimates import Estimate, Sampled
+from mbench.stats.estimates import Jackknife, Sampled
 
 
 def mean_of(sample):
     influence = pd.Series((sample - sample.mean()) / len(sample))
-    return Estimate(sample.mean(), influence, pd.DataFrame())
+    return Jackknife(sample.mean(), influence, pd.DataFrame())
 
 
 @given(st.integers(0, 999), st.integers(3, 40))

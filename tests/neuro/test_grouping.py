@@ -6,7 +6,7 @@ from hypothesis import given, strategies as st
 import mbench
 from mbench.core.protocols import STANDARD
 from mbench.data.grouping import assign_groups
-from mbench.data.splitting import pose
+from mbench.data.splitting import make_splits
 from mbench.registry import default_registry
 from tests.support import bids
 
@@ -141,7 +141,9 @@ def test_a_passage_of_one_text_is_no_passage():
 
 def folds_of(assembly):
     dataset = default_registry().create("benchmark", assembly).load()
-    (problem,), _ = pose(dataset, default_registry().create("metric", "ridge-pearson"), STANDARD)
+    (problem,), _ = make_splits(
+        dataset, default_registry().create("metric", "ridge-pearson"), STANDARD
+    )
     return [set(problem.target["stimulus"].values[split.test]) for split in problem.splits]
 
 

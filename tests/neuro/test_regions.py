@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse, stats
 
 import mbench
-from mbench.neuro.atlas import Atlas, difumo, winner_take_all
+from mbench.neuro.atlas import AtlasFile, difumo, winner_take_all
 from mbench.neuro.literature import associated
 from mbench.neuro.masks import parcel_shares, read_mask
 from mbench.neuro.regions import TABLE
@@ -82,7 +82,7 @@ def test_a_region_is_scored_again_when_the_atlas_changes(planted, tmp_path, monk
     )
     before = mbench.score("design", name, subjects="ASD")
     nib.Nifti1Image(parcels + (parcels == 5), labels.affine).to_filename(tmp_path / "atlas.nii")
-    monkeypatch.setattr("mbench.neuro.atlas.difumo", lambda: Atlas(tmp_path / "atlas.nii"))
+    monkeypatch.setattr("mbench.neuro.atlas.difumo", lambda: AtlasFile(tmp_path / "atlas.nii"))
     assert mbench.score("design", name, subjects="ASD").score != before.score
 
 

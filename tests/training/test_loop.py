@@ -16,7 +16,7 @@ from mbench.core.protocols import Split
 from mbench.core.recipes import StageSettings
 from mbench.huggingface.trainable import TrainableNetwork
 from mbench.store.trained import stored_models
-from mbench.training.objectives import Task
+from mbench.training.objectives import Objective
 from mbench.training.schedule import Schedule
 from tests.support import learnable
 from tests.support.tiny_models import save, tiny
@@ -89,7 +89,8 @@ def test_the_loop_equals_a_plain_one(steady, recipe):
 @given(st.integers(1, 90), st.integers(1, 90), st.integers(1, 40))
 def test_an_epoch_shows_the_largest_task_once_and_every_task_at_each_step(n_first, n_second, batch):
     tasks = [
-        (Task("", [], None, None, Split(np.arange(n), None), None), 1) for n in (n_first, n_second)
+        (Objective("", [], None, None, Split(np.arange(n), None), None), 1)
+        for n in (n_first, n_second)
     ]
     schedule = Schedule(tasks, StageSettings(epochs=1, batch_size=batch), (0,))
     steps = [schedule.portions(step) for step in range(schedule.n_steps)]

@@ -65,7 +65,9 @@ def test_the_influence_of_training_rows_is_the_effect_of_leaving_them_out():
     ridge = GroupRidge(components, np.array([30.0]), by_group_size(groups)[1])
     fit = ridge.fit(responses[train])
     gradient = Correlation(fit.predicted, responses[test]).gradient()
-    pulls = ridge.pulls(fit, gradient, np.ones((1, 20)), membership(groups)[1])[0]
+    training_influence = ridge.training_influence(
+        fit, gradient, np.ones((1, 20)), membership(groups)[1]
+    )[0]
 
     scaled = StandardScaler().fit(features[train]).transform(features)
 
@@ -74,7 +76,7 @@ def test_the_influence_of_training_rows_is_the_effect_of_leaving_them_out():
         return pearsonr(predicted, responses[test]).statistic.sum()
 
     effects = [score(train) - score(train[groups != group]) for group in range(50)]
-    np.testing.assert_allclose(pulls, effects, atol=0.1 * np.abs(effects).max())
+    np.testing.assert_allclose(training_influence, effects, atol=0.1 * np.abs(effects).max())
 
 
 def test_the_controls_on_the_ratings(real_data):

@@ -20,7 +20,7 @@ from mbench.data.user_data.options import VARIANTS, is_none
 from mbench.data.user_data.repeats import stimulus_ids
 from mbench.data.user_data.ties import Ties
 from mbench.data.user_data.timeline import Timeline, find_timeline
-from mbench.stats.estimates import FEWEST_UNITS
+from mbench.stats.estimates import MIN_UNITS
 
 RESERVED = {"presentation", "neuroid", "neuroid_id", "layer", "weight", "unit"}
 RESERVED |= {"stimulus", "stimulus_id", "group", "fold", "subject"}
@@ -119,7 +119,7 @@ def _variants(
         pairs = pd.Series(contrast_pairs(texts))
         if (folds := columns.role("fold")) is not None:
             pairs += (folds != folds.shift()).cumsum()
-        if FEWEST_UNITS <= pairs.nunique() < len(pairs):
+        if MIN_UNITS <= pairs.nunique() < len(pairs):
             return pairs.map("{:06} ".format) + texts.groupby(pairs).transform("first").str[:60]
     found = [
         sets for sets in (likeness.variants(bags), chains and chains.story) if sets is not None

@@ -60,7 +60,7 @@ def with_texts_in_the_header(question: AmbiguityError, table: pd.DataFrame) -> M
     if len(chosen) < MIN_TEXTS:
         advice = " If this is a survey, export its answers as numeric values."
         return MbenchError(question.cause + advice) if is_survey else question
-    readings, asked = [], _parts([texts[name] for name in chosen])[0]
+    readings, asked = [], _halves([texts[name] for name in chosen])[0]
     for wording, own in pd.Series(chosen).groupby(asked, sort=False):
         answers = f"the answers to {wording[:60]!r}" if wording else "the ratings"
         purpose = f"take each of {listing(own.str[:40], 2)} as {answers} for one text"
@@ -107,7 +107,7 @@ def _questions(table: pd.DataFrame, texts: dict[str, str]) -> list[str]:
     ]
 
 
-def _parts(headings: list[str]) -> tuple[list[str], list[str]]:
+def _halves(headings: list[str]) -> tuple[list[str], list[str]]:
     """The question and the text in each heading. If none is repeated, the questions are empty."""
     before, _, after = map(
         list, zip(*(one.partition(MATRIX_JOINT) for one in headings), strict=True)
@@ -119,7 +119,7 @@ def _parts(headings: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _statements(headings: list[str], origin: object) -> list[str]:
-    questions, texts = _parts(headings) if headings else ([], [])
+    questions, texts = _halves(headings) if headings else ([], [])
     if len(set(questions)) > 1:
         raise MbenchError(
             f"{origin} has the answers to several questions: {listing(map(repr, set(questions)))}. "

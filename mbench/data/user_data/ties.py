@@ -15,7 +15,7 @@ from mbench.data.user_data import names
 from mbench.data.user_data.column import FEW_VALUES, Column
 from mbench.data.user_data.columns import Columns
 from mbench.data.user_data.options import ROWS, VARIANTS, is_none
-from mbench.stats.estimates import FEWEST_UNITS
+from mbench.stats.estimates import MIN_UNITS
 
 STEM = r"^(.*\d)(?:[a-zA-Z]|[_.-][^_.-]+)$"
 MIN_AGREEMENT = 0.4  # the chance that two showings of a text have the same value
@@ -108,7 +108,7 @@ class Ties:
         columns = self._columns
         ids = [columns[columns.roles["id"]]] if "id" in columns.roles else []
         for column in [*ids, *(c for c in columns.unused if names.ITEM.fullmatch(c.key))]:
-            if column.name == columns.roles["text"] or column.n_values < FEWEST_UNITS:
+            if column.name == columns.roles["text"] or column.n_values < MIN_UNITS:
                 continue
             if self._texts.groupby(column.labels).nunique().max() > 1:
                 continue
@@ -117,7 +117,7 @@ class Ties:
             else:
                 name, labels = f"{column.name}_stem", column.labels.str.extract(STEM)[0]
             sizes = self._texts.groupby(labels).nunique()
-            if len(sizes) >= FEWEST_UNITS and 1 < sizes.median() <= FEWEST_UNITS:
+            if len(sizes) >= MIN_UNITS and 1 < sizes.median() <= MIN_UNITS:
                 columns.replace(name, labels)
 
     def _usual(self) -> Tie | None:
@@ -134,14 +134,14 @@ class Ties:
         if column.is_clock or column.n_values < 2 or (column.may_be_clock and column.rises):
             return None
         is_run = bool(names.RUN.fullmatch(column.key) or names.LIST.fullmatch(column.key))
-        most_for_a_condition = FEWEST_UNITS if names.CONDITION.fullmatch(column.key) else FEW_VALUES
+        most_for_a_condition = MIN_UNITS if names.CONDITION.fullmatch(column.key) else FEW_VALUES
         if column.n_values <= most_for_a_condition and not is_run:
             return None
         if names.ORDER.fullmatch(column.key) and column.is_numeric and not column.is_in_blocks:
             return None
         is_named = bool(names.DESIGN.fullmatch(column.key) and not names.SUBJECT.match(column.key))
         is_orderly = is_named or column.is_about_even or column.is_in_blocks
-        if column.is_numeric and column.n_values < FEWEST_UNITS and not is_orderly:
+        if column.is_numeric and column.n_values < MIN_UNITS and not is_orderly:
             return None  # another rating
         if self._columns.describes_subjects(column):  # their offsets are dealt with apart
             return None
@@ -151,7 +151,7 @@ class Ties:
         if len(sizes) < 2 or sizes.max() < 2:
             return None
         is_label = column.is_even or not column.is_numeric
-        is_item = is_label and len(sizes) >= FEWEST_UNITS and sizes.median() <= MAX_VERSIONS
+        is_item = is_label and len(sizes) >= MIN_UNITS and sizes.median() <= MAX_VERSIONS
         return Tie(column.name, labels, is_named or is_item, is_orderly or is_label)
 
     def _labels(self, column: Column, *, as_given: bool = False) -> pd.Series | None:

@@ -15,7 +15,7 @@ from mbench.data.user_data.columns import Columns
 from mbench.data.user_data.likeness import Windows
 from mbench.data.user_data.options import ROWS, is_none
 from mbench.runtime.parallel import column_chunks
-from mbench.stats.estimates import FEWEST_UNITS
+from mbench.stats.estimates import MIN_UNITS
 
 USUAL_STEP = 2.0  # seconds from row to row, where nothing gives them
 MIN_STEP, MAX_STEP = 0.05, 60  # below, the unit is unknown; beyond, it is the millisecond
@@ -53,7 +53,7 @@ class Timeline:
         stories = trials.index.to_series().groupby(stories).transform("min")
         if stories.nunique() >= N_FOLDS and stories.value_counts(normalize=True).max() < 1 / 3:
             folds, how = stretches(stories), "whole runs"
-            if stories.nunique() >= FEWEST_UNITS:
+            if stories.nunique() >= MIN_UNITS:
                 return pd.DataFrame({"group": stories, "fold": folds}), how
             kept = np.ones(len(trials), bool)
         else:

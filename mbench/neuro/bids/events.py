@@ -71,9 +71,8 @@ class Events:
         return trials.assign(trial=fits).sort_values("onset")
 
     def notes(self) -> list[str]:
-        for name in (
-            n for n in self._settings.trial_types or () if n.casefold() not in self._types
-        ):
+        asked = self._settings.trial_types or ()
+        if name := next((n for n in asked if n.casefold() not in self._types), ""):
             raise MbenchError(f"No event has the type {name!r}. {suggestion(name, self._types)}")
         return [
             f"{runs.total():,} {rule}: in {listing(runs, 3)}."
@@ -81,7 +80,7 @@ class Events:
         ]
 
     def _table(self, path: Path, key_columns: list[str]) -> pd.DataFrame:
-        hint = "Name the text column with --text." * (key_columns is self._texts)
+        hint = "Name the text column with --text." if key_columns is self._texts else ""
         table = read_table(path, key_columns, self._settings.encoding, hint)
         table = table.rename(columns=column_key).drop(columns="", errors="ignore")
         if table.columns.has_duplicates:

@@ -91,7 +91,9 @@ def import_bids(
     counts = {"subjects": "subject", "runs": "run", "texts": "stimulus"}
     summary = [f"{trials[column].nunique():,} {what}" for what, column in counts.items()]
     summary += [f"{len(trials):,} trials", f"{len(atlas.regions):,} regions"]
-    return Imported(output, ", ".join(summary) + " [simulated]" * settings.simulated, notes)
+    return Imported(
+        output, ", ".join(summary) + (" [simulated]" if settings.simulated else ""), notes
+    )
 
 
 def _check_output(path: Path) -> None:

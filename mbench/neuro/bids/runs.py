@@ -102,7 +102,7 @@ def _of_subjects(
 ) -> list[Path]:
     wanted = {name.removeprefix("sub-") for name in subjects or ()}
     there = {_entities(path)["sub"] for path in paths}
-    for name in sorted(wanted - there) if strict else ():
+    if strict and (name := min(wanted - there, default="")):
         raise MbenchError(f"No preprocessed image of subject {name}. {suggestion(name, there)}")
     return [path for path in paths if not wanted or _entities(path)["sub"] in wanted]
 

@@ -10,7 +10,7 @@ from nilearn import signal
 from mbench.core.errors import MbenchError, listing
 from mbench.data.numbers import to_numbers
 from mbench.data.tables import named_columns, read_table
-from mbench.neuro.atlas import Atlas, find_atlas
+from mbench.neuro.atlas import AtlasFile, find_atlas
 from mbench.neuro.bids.runs import Run
 from mbench.neuro.bids.settings import Settings
 from mbench.neuro.images import load_image
@@ -19,7 +19,7 @@ from mbench.runtime.parallel import run_on_cores
 from mbench.store import cache
 from mbench.store.digests import code_digest, digest, file_digest
 
-FEWEST_VOLUMES = 20  # the high-pass filter pads each end with 18
+MIN_VOLUMES = 20  # the high-pass filter pads each end with 18
 T = TypeVar("T")
 
 
@@ -34,7 +34,7 @@ class Cleaning:
                 f"A high-pass at {self._high_pass} Hz leaves too little. Give it in Hz."
             )
         n_confounds = 0 if self._confounds is None else self._confounds.shape[1]
-        if len(run.times) < max(FEWEST_VOLUMES, n_confounds + 5):
+        if len(run.times) < max(MIN_VOLUMES, n_confounds + 5):
             raise MbenchError(
                 f"{run.bold} has only {len(run.times)} volumes, too few to clean. Remove the run."
             )
@@ -50,7 +50,7 @@ class Cleaning:
         )
 
 
-def atlas_for(run: Run, settings: Settings) -> Atlas:
+def atlas_for(run: Run, settings: Settings) -> AtlasFile:
     if settings.atlas.lower().startswith("difumo") and not run.space.startswith("MNI152"):
         raise MbenchError(
             f"DiFuMo is in MNI152 space, but the images are in {run.space or 'another'}. Run "
@@ -62,7 +62,7 @@ def atlas_for(run: Run, settings: Settings) -> Atlas:
 def for_each_run(
     use: Callable[[Run, np.ndarray, Cleaning], T],
     runs: Sequence[Run],
-    atlas: Atlas,
+    atlas: AtlasFile,
     settings: Settings,
 ) -> tuple[list[T], list[str]]:
     """`use(run, series, cleaning)` for each run, and notes. A region with no data there is NaN."""
@@ -115,7 +115,8 @@ def _read_confounds(run: Run, settings: Settings) -> np.ndarray | None:
     values = to_numbers(table, path, settings.decimal).copy()
     # A derivative has no value for the first volume.
     values[:1] = np.where(np.isnan(values[:1]), values[1:2], values[:1])
-    for row, column in np.argwhere(~np.isfinite(values[1:]))[:1]:
+    if len(gaps := np.argwhere(~np.isfinite(values[1:]))):
+        row, column = gaps[0]
         raise MbenchError(
             f"{path}, column {names[column]}, row {row + 2} (line {table.index[row + 1]}): a value "
             "is missing, which only the first row's may be."

@@ -13,27 +13,27 @@ from mbench.plugins.metrics.targets import usable_targets
 if TYPE_CHECKING:
     import xarray as xr
 
-MOST_STIMULI = 5000
+MAX_STIMULI = 5000
 
 
 class _Pairwise(Metric):
     method: Literal["rsa", "cka"]
     bounds = (-1, 1)
-    fewest_targets = 1
+    min_targets = 1
     min_test_stimuli = 3
 
     def usable(
         self, target: xr.DataArray, splits: Sequence[Split]
     ) -> tuple[xr.DataArray, list[str]]:
         target, notes = usable_targets(target, [])
-        if (n_targets := target.sizes["neuroid"]) < self.fewest_targets:
+        if (n_targets := target.sizes["neuroid"]) < self.min_targets:
             raise MbenchError(
-                f"{self.name} needs at least {self.fewest_targets} targets, and there are "
+                f"{self.name} needs at least {self.min_targets} targets, and there are "
                 f"{n_targets}. Use --metric ridge-pearson."
             )
-        if len(target) > MOST_STIMULI:
+        if len(target) > MAX_STIMULI:
             raise MbenchError(
-                f"{self.name} takes at most {MOST_STIMULI:,} stimuli, and there are "
+                f"{self.name} takes at most {MAX_STIMULI:,} stimuli, and there are "
                 f"{len(target):,}. Use --metric ridge-pearson."
             )
         return target, notes
@@ -53,7 +53,7 @@ class _Pairwise(Metric):
 class Rsa(_Pairwise):
     method = "rsa"
     min_features = 3
-    fewest_targets = 3  # two targets always correlate perfectly
+    min_targets = 3  # two targets always correlate perfectly
 
     def usable(
         self, target: xr.DataArray, splits: Sequence[Split]

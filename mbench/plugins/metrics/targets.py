@@ -27,7 +27,7 @@ def usable_targets(
     where = "any stimulus" if not finite[:, missing].any() else listing(gaps, 3)
     flaws = {
         f"no finite value for {where}": missing,
-        "a single value" + " in a fold" * bool(folds): flat & ~missing,
+        "a single value in a fold" if folds else "a single value": flat & ~missing,
     }
     notes = [
         f"{flawed.sum():,} of {len(ids):,} targets are not scored, having {flaw}: "

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
     import xarray as xr
 
-MOST_WORDS = 5000
+MAX_WORDS = 5000
 DESIGN = ("story_type", "intent", "part")
 
 
@@ -49,7 +49,7 @@ def tf_idf(stimuli: xr.DataArray) -> np.ndarray:
         for text in stimuli.values
     ]
     frequency = Counter(word for document in documents for word in document)
-    common = sorted(sorted(frequency, key=lambda word: (-frequency[word], word))[:MOST_WORDS])
+    common = sorted(sorted(frequency, key=lambda word: (-frequency[word], word))[:MAX_WORDS])
     column = {word: position for position, word in enumerate(common)}
     counts = np.zeros((len(documents), max(len(common), 1)), np.float32)
     for row, document in zip(counts, documents, strict=True):

@@ -38,7 +38,7 @@ class Untrained(Transformer):
         return self.options.seed if self._named_seed is None else self._named_seed
 
     def canonical_name(self) -> str:
-        return f"{self._base.canonical_name()}-untrained" + f"@{self.seed}" * bool(self.seed)
+        return f"{self._base.canonical_name()}-untrained" + (f"@{self.seed}" if self.seed else "")
 
     def fingerprint(self) -> str:
         return digest("untrained", self._base.fingerprint(), self.seed)

@@ -22,7 +22,7 @@ from mbench.reports.paper.items import (
     shared_legend,
 )
 from mbench.scoring.compare import paired_difference
-from mbench.stats.estimates import ALPHA, Estimate
+from mbench.stats.estimates import ALPHA, Jackknife
 
 ALL = "koster-hale.all"
 REGIONS = [f"koster-hale.{region}" for region in TERMS]
@@ -46,7 +46,8 @@ def brain_score_table(runs: pd.DataFrame) -> Iterator[Item | Gap]:
             {
                 "protocol": run.protocol,
                 "model": marked(run.model, run.simulated),
-                "recipe": run.recipe + " (contaminated)" * any(r.contaminated for r in results),
+                "recipe": run.recipe
+                + (" (contaminated)" if any(r.contaminated for r in results) else ""),
                 "stimuli": run.result.n_stimuli,
                 "runs": len(group),
                 "mean": by_layer.mean(),
@@ -185,14 +186,16 @@ def _mean_curve(runs: pd.DataFrame) -> pd.Series:
 
 
 def _change(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, Any]:
-    sides = [[Estimate.of(float(r), r.details) for r in side["result"]] for side in (before, after)]
+    sides = [
+        [Jackknife.of(float(r), r.details) for r in side["result"]] for side in (before, after)
+    ]
     row = {
         "region": after["benchmark"].iloc[0].removeprefix("koster-hale."),
         "stimuli": after["result"].iloc[0].n_stimuli,
         "runs": len(after),
     }
     for name, side in zip(("before", "after"), sides, strict=True):
-        sampled = Estimate.mean(side).sampled().widened([estimate.value for estimate in side])
+        sampled = Jackknife.mean(side).sampled().widened([estimate.value for estimate in side])
         row |= {name: sampled.value, f"{name} ±": sampled.interval()[1] - sampled.value}
     return row | {"corrected p": min(1.0, len(REGIONS) * paired_difference(*sides).p_above_zero())}
 

@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 import mbench
 from mbench.registry import default_registry
-from mbench.training.objectives import make_task
+from mbench.training.objectives import make_objective
 from tests.support.plugins import Hashed, features_of, table
 from tests.support.ratings import advice, nonsense, ratings
 
@@ -254,4 +254,4 @@ def test_other_ratings_tie_nothing():
 def test_tuning_needs_enough_given_folds_to_leave_some():
     benchmark = default_registry().create("benchmark", table().assign(fold=np.arange(48) % 3))
     with pytest.raises(mbench.MbenchError, match="tuning needs 4"):
-        make_task(benchmark, benchmark.load(), half=0)
+        make_objective(benchmark, benchmark.load(), half=0)

@@ -21,8 +21,8 @@ from mbench.store.files import atomic_file
 
 REPETITION_TIME = 2.0
 MAX_BYTES = 2**24  # a real archive has 0.7 MB
-MOST_MEMBERS = 16
-MOST_STEPS = 200  # of a pickle; an array takes about 50
+MAX_MEMBERS = 16
+MAX_STEPS = 200  # of a pickle; an array takes about 50
 
 
 class Archive(NamedTuple):
@@ -48,7 +48,7 @@ def read_archive(path: Path) -> Archive:
         raise damaged(path, f"it is over the limit of {MAX_BYTES // 2**20} MB")
     try:
         with tarfile.open(fileobj=io.BytesIO(path.read_bytes()), mode="r:") as tar:
-            members = {m.name.partition(".")[2]: m for m in islice(tar, MOST_MEMBERS) if m.isreg()}
+            members = {m.name.partition(".")[2]: m for m in islice(tar, MAX_MEMBERS) if m.isreg()}
             bold, t_r = (_unpickle(_content(tar, members[n])) for n in ("bold.pyd", "t_r.pyd"))
             rebuilt = _content(tar, members["rebuilt"]).decode() if "rebuilt" in members else None
     except Exception as error:  # a bad pickle can raise almost anything
@@ -116,7 +116,7 @@ def _content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:
 def _unpickle(raw: bytes) -> np.ndarray:
     # The unpickler would allocate whatever a length or a memo index claims.
     for count, (step, argument, _) in enumerate(pickletools.genops(raw)):
-        if count > MOST_STEPS or ("PUT" in step.name and int(argument or 0) > MOST_STEPS):
+        if count > MAX_STEPS or ("PUT" in step.name and int(argument or 0) > MAX_STEPS):
             raise pickle.UnpicklingError("it holds more than an array")
     loaded = _Unpickler(io.BytesIO(raw)).load()
     return np.asarray(loaded if isinstance(loaded, float) else loaded.values)

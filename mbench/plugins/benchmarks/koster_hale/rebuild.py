@@ -48,8 +48,8 @@ def rebuild_koster_hale(
                 file.write(run.events.read_bytes())
 
     _, lost = for_each_run(write, runs, atlas, settings)
-    summary = (
-        f"{len(runs) // N_RUNS} subjects, {len(runs)} runs" + " [simulated]" * settings.simulated
+    summary = f"{len(runs) // N_RUNS} subjects, {len(runs)} runs" + (
+        " [simulated]" if settings.simulated else ""
     )
     return summary, [f"Atlas: {atlas}.", *notes, *lost]
 
