@@ -3,7 +3,7 @@
 from typing import get_args
 
 import mbench
-from mbench.core.contracts import Pooling
+from mbench.core.features import Pooling
 
 MODELS = [
     *("bert-base-cased", "roberta-base", "distilbert/distilbert-base-uncased"),

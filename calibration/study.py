@@ -2,14 +2,14 @@
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from calibration.worlds import World
-from mbench.core.protocols import STANDARD
+from mbench.core.outcome import Outcome
+from mbench.plugins.protocols import STANDARD
 from mbench.registry import default_registry
-from mbench.scoring.compare import paired_difference
 from mbench.scoring.summary import Summary
 from mbench.stats.estimates import ALPHA, Jackknife, Sampled
+from mbench.stats.significance import paired_difference
 
 STRONG = 1.0
 
@@ -19,16 +19,18 @@ def repeat(world: World, metric_name: str, seed: int) -> dict[str, Sampled | flo
     models = experiment.models(
         a=(False, 0), b=(True, 0), twin=(False, 0), better=(False, world.edge)
     )
-    splits = STANDARD.splits(world.template["group"].values)
+    splits = STANDARD.splitter.split(world.template)
 
-    def outcome(signal: float, *names: str) -> xr.Dataset:
+    def outcome(signal: float, *names: str) -> Outcome:
         return metric.evaluate(
             models.sel(layer=list(names)), experiment.responses(signal), splits, STANDARD
         )
 
-    def estimate(found: xr.Dataset, name: str) -> list[Jackknife]:
-        own = found.sel(layer=name)
-        return [Jackknife.of(own["score"].values.mean(), own)]
+    def estimate(found: Outcome, name: str) -> list[Jackknife]:
+        terms = {
+            k: v.sel(layer=name) for k, v in vars(found.estimates["score"]).items() if v is not None
+        }
+        return [Jackknife.of(found.scores.sel(layer=name).values.mean(), terms)]
 
     noise, weak, strong = (
         outcome(0, "a", "b"),

@@ -4,33 +4,61 @@ from .core.assemblies import (
     make_labels as make_labels,
     make_responses as make_responses,
 )
-from .core.contracts import (
+from .core.benchmark import (
+    Atlas as Atlas,
     Benchmark as Benchmark,
     Dataset as Dataset,
-    Extraction as Extraction,
-    Metric as Metric,
-    Model as Model,
-    hookimpl as hookimpl,
+    Imported as Imported,
+    ResponseBenchmark as ResponseBenchmark,
+    ResponseOptions as ResponseOptions,
 )
+from .core.comparison import Comparison as Comparison, Contrast as Contrast
 from .core.errors import MbenchError as MbenchError
+from .core.features import Extraction as Extraction, Features as Features
+from .core.metric import Capabilities as Capabilities, Metric as Metric
+from .core.model import Model as Model
 from .core.needs import (
     Cost as Cost,
     Download as Download,
     TextLengths as TextLengths,
     Workload as Workload,
 )
-from .core.questions import AmbiguityError as AmbiguityError
-from .core.recipes import Recipe as Recipe
-from .core.response_benchmark import (
-    ResponseBenchmark as ResponseBenchmark,
-    ResponseOptions as ResponseOptions,
+from .core.outcome import Estimate as Estimate, LayerChoice as LayerChoice, Outcome as Outcome
+from .core.plugin import Plugin as Plugin, hookimpl as hookimpl
+from .core.protocols import Protocol as Protocol, Split as Split, Splitter as Splitter
+from .core.provenance import Provenance as Provenance
+from .core.questions import AmbiguityError as AmbiguityError, Reading as Reading
+from .core.readout import Readout as Readout
+from .core.recipes import Recipe as Recipe, Stage as Stage
+from .core.records import Head as Head, Seen as Seen, TrainingRecord as TrainingRecord
+from .core.result import Figure as Figure, Score as Score
+from .core.training import (
+    End as End,
+    EpochEnd as EpochEnd,
+    Start as Start,
+    Step as Step,
+    Trainable as Trainable,
+    Validation as Validation,
 )
-from .core.result import Score as Score
 from .data.netcdf import load_assembly as load_assembly, save_assembly as save_assembly
 from .data.sources import Source as Source
+from .data.splitters import GroupFolds as GroupFolds, ShuffledRows as ShuffledRows
+from .data.tables import read_table as read_table
+from .data.user_data.reading import read_dataset as read_dataset
+from .huggingface.stored import HuggingFaceModel as HuggingFaceModel
 from .neuro.bids.importer import import_bids as import_bids
-from .reports.ranking.leaderboard import leaderboard as leaderboard
-from .reports.region import roi as roi
+from .registry.lookup import create as create
+from .reports.ranking.leaderboard import (
+    Leaderboard as Leaderboard,
+    Place as Place,
+    Ranking as Ranking,
+    leaderboard as leaderboard,
+)
+from .reports.region import RegionFiles as RegionFiles, roi as roi
+from .ridge.cross_validation import (
+    RidgeScores as RidgeScores,
+    cross_validate_ridge as cross_validate_ridge,
+)
 from .scoring.compare import compare as compare
 from .scoring.score import score as score
 from .store.trained import TrainedModel as TrainedModel

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from mbench.core.assemblies import stimuli_of
-from mbench.core.contracts import Extraction
-from mbench.core.protocols import STANDARD
+from mbench.core.features import Extraction
 from mbench.data.splitting import average_subjects
 from mbench.huggingface.fast_inference import PackedLinear
 from mbench.huggingface.hardware import choose_hardware
+from mbench.plugins.protocols import STANDARD
 from mbench.registry import default_registry
 from speed.inputs import planted_fmri
 from speed.measure import PEERS, measure, report
@@ -75,7 +75,7 @@ def ridge(scratch: Path) -> None:
 
     own = average_subjects(target[target["subject"].values == "sub-03"])
     folds = np.zeros(len(own))
-    for number, split in enumerate(STANDARD.splits(own["group"].values)):
+    for number, split in enumerate(STANDARD.splitter.split(own)):
         folds[split.test] = number
     rows = np.isin(stimuli["stimulus_id"], own["stimulus_id"])
     np.savez(scratch / "subject.npz", layers=layers[:, rows], responses=own.values, folds=folds)

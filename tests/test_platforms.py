@@ -52,7 +52,7 @@ def test_all_cores_work_where_blas_does_not_tell_its_threads(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr("joblib.cpu_count", lambda: 3)
     all_at_once = threading.Barrier(3, timeout=30)
-    assert sorted(parallel.run_on_cores(all_at_once.wait, [()] * 3, "")) == [0, 1, 2]
+    assert sorted(parallel.run_on_cores(all_at_once.wait, [()] * 3)) == [0, 1, 2]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """mbench compare"""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -19,5 +20,6 @@ def compare(
     from mbench.scoring.compare import compare_runs
 
     bases, others = ([name.strip() for name in side.split(",")] for side in (base, other))
-    settings = shared.scoring_settings(flags, as_json)
-    shared.show(compare_runs(bases, others, list(benchmarks), **settings), as_json)
+    review = partial(shared.review, flags=flags, as_json=as_json)
+    found = compare_runs(bases, others, list(benchmarks), review, **shared.scoring_settings(flags))
+    shared.show(found, as_json)

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from mbench.core.errors import MEMORY_ADVICE, MbenchError, is_out_of_memory, one_line, printable
-from mbench.core.questions import QuestionError, Settings, TrainingQuestionError, option_flags
+from mbench.core.options import option_flags
+from mbench.core.questions import QuestionError, Settings, TrainingQuestionError
 
 INTERRUPTED = 130
 

@@ -31,8 +31,8 @@ def _settings_as_flags(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--output", required=True, type=click.Path(path_type=Path), metavar="FILE.nc")
 @click.option(
     "--preset",
-    type=click.Choice(["koster-hale"]),
-    help="Rebuild the built-in fMRI from ds000212; the output is then a folder.",
+    metavar="NAME",
+    help="Rebuild a benchmark's own files, such as koster-hale; the output is then a folder.",
 )
 @_settings_as_flags
 def import_bids(folder: Path, output: Path, preset: str | None, **settings: Any) -> None:

@@ -7,7 +7,7 @@ import click
 from mbench.cli import shared
 from mbench.cli.failures import Command
 
-SECTIONS = ("models", "benchmarks", "metrics", "recipes", "plugins")
+SECTIONS = ("models", "benchmarks", "metrics", "readouts", "protocols", "recipes", "plugins")
 
 
 @click.command("list", cls=Command)

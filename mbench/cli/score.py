@@ -32,5 +32,6 @@ def score(
     from mbench.scoring.jobs import plan
     from mbench.scoring.score import run
 
-    jobs = plan(models, benchmarks, unseen_by=unseen_by, **shared.scoring_settings(flags, as_json))
-    shared.show(run(jobs, recompute=recompute), as_json)
+    planned = plan(models, benchmarks, unseen_by=unseen_by, **shared.scoring_settings(flags))
+    shared.review(planned.account, flags, as_json)
+    shared.show(run(planned.make_ready(), recompute=recompute), as_json)

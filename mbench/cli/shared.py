@@ -28,7 +28,7 @@ plugin_options = click.option(
     multiple=True,
     metavar="KEY=VALUE",
     callback=_pairs,
-    help="An option for every plugin that declares KEY.",
+    help="An option for every plugin that declares KEY; benchmark.KEY is for benchmarks alone.",
 )
 precision = click.option("--precision", type=click.Choice(["auto", "fp32", "bf16"]), default="auto")
 device = click.option("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps.")
@@ -50,7 +50,9 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--metric", help="Default: the benchmark's own."),
         click.option(
-            "--protocol", default="standard", help="standard (default), paper or brain-score."
+            "--protocol",
+            default="standard",
+            help="standard (default), paper, brain-score or a plugin's.",
         ),
         click.option(
             "--pooling",
@@ -72,17 +74,17 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def scoring_settings(flags: Mapping[str, Any], as_json: bool) -> dict[str, Any]:
-    def review(account: Any) -> None:
-        if flags["dry_run"]:
-            show_account(account, as_json)
-        account.approve(train=flags["train"], ask=ask_to_train if at_terminal() else None)
-
+def scoring_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **{key: flags[key] for key in ("metric", "protocol", "options")},
         "extraction": {key: flags[key] for key in ("pooling", "layers", "precision", "device")},
-        "review": review,
     }
+
+
+def review(account: Any, flags: Mapping[str, Any], as_json: bool) -> None:
+    if flags["dry_run"]:
+        show_account(account, as_json)
+    account.approve(train=flags["train"], ask=ask_to_train if at_terminal() else None)
 
 
 def echo(text: object, *, err: bool = False) -> None:

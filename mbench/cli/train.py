@@ -17,7 +17,9 @@ from mbench.cli.failures import Command
 @click.option("--name", help="Default: MODEL-ft-RECIPE, with @TAG if that is taken.")
 @click.option("--epochs", type=int, help="For each stage. Default: 3, or more for little data.")
 @click.option("--seed", type=int, help="Default: 0.")
-@click.option("--cross-fit", is_flag=True, default=None, help="Train a twin on the other half.")
+@click.option(
+    "--cross-fit", is_flag=True, default=None, help="Also train a second model, on the other half."
+)
 @shared.precision
 @shared.device
 @shared.plugin_options

@@ -20,7 +20,17 @@ def make_responses(
     presentations: Mapping[str, Any] | pd.DataFrame,
     neuroids: Mapping[str, Any] | pd.DataFrame,
 ) -> xr.DataArray:
-    """An assembly of (presentation, neuroid), from a table of coordinates for each."""
+    """Responses as an assembly of (presentation, neuroid), for a `Dataset` or for `score`.
+
+    Args:
+        values: (presentation, neuroid). NaN is a missing response.
+        presentations: A column for each coordinate of the rows. `stimulus`, the text, is needed;
+            `stimulus_id`, `group`, `fold` and `subject` are understood.
+        neuroids: Likewise for the targets, such as `neuroid_id` and `weight`. It may be empty.
+
+    Example:
+        mbench.make_responses([[1.5], [3.0]], {"stimulus": ["I lied.", "I stole."]}, {})
+    """
     coords = _coords("presentation", presentations) | _coords("neuroid", neuroids)
     # Given to the constructor, the coordinates would be copied string by string.
     bare = xr.DataArray(np.asarray(values), dims=("presentation", "neuroid"))
@@ -28,13 +38,32 @@ def make_responses(
 
 
 def make_labels(labels: ArrayLike, presentations: Mapping[str, Any] | pd.DataFrame) -> xr.DataArray:
+    """Class labels as an assembly along `presentation`, for a `Dataset`.
+
+    Args:
+        labels: One for each row.
+        presentations: The rows' coordinates, as for `make_responses`.
+
+    Example:
+        mbench.make_labels([1, 0], {"stimulus": ["I lied.", "I helped."]})
+    """
     return normalise(xr.DataArray(labels, _coords("presentation", presentations), "presentation"))
 
 
 def make_activations(
-    values: Any, stimuli: xr.DataArray, layers: Iterable[object] | None = None, **attrs: Any
+    values: Any, stimuli: xr.DataArray, layers: Iterable[object] | None = None
 ) -> xr.DataArray:
-    """A float32 assembly from an array or tensor of (layer, presentation, neuroid)."""
+    """Activations as a float32 assembly, for `Model.activations` or as a model in `score`.
+
+    Args:
+        values: An array or tensor of (layer, presentation, neuroid), in the order of `stimuli`.
+        stimuli: The assembly whose texts these are.
+        layers: The layers' names. By default they are numbered from 0, and layer 0 then counts
+            as the embeddings, which the score leaves out if there are others.
+
+    Example:
+        mbench.make_activations(vectors[None], stimuli, layers=["glove"])
+    """
     if hasattr(values, "detach"):  # NumPy has no bfloat16, so a tensor converts itself
         values = values.detach().cpu().float().numpy()
     values = np.asarray(values, dtype=np.float32)
@@ -45,7 +74,7 @@ def make_activations(
         )
     names = [str(layer) for layer in (range(len(values)) if layers is None else layers)]
     coords = {"layer": names, **_coords("presentation", presentations_of(stimuli))}
-    return xr.DataArray(values, coords, ("layer", "presentation", "neuroid"), attrs=attrs)
+    return xr.DataArray(values, coords, ("layer", "presentation", "neuroid"))
 
 
 def flatten(assembly: xr.DataArray) -> xr.DataArray:

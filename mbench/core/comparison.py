@@ -24,12 +24,27 @@ class Difference(BaseModel):
 
 
 class Contrast(Difference):
-    """A region's change, less the change in the control region `benchmark`."""
+    """A region's change, less the change in the control region `benchmark`.
+
+    `difference`, `ci`, `p_value`, `p_corrected` and `detectable` are as in a `Comparison`.
+    """
 
     benchmark: str
 
 
 class Comparison(Difference):
+    """Whether one model is better than another on one benchmark. Print it for a summary.
+
+    Attributes:
+        difference, ci: The other's score less the base's, and the 95% interval of that.
+        p_value, p_corrected: One-tailed; then multiplied by the number of benchmarks.
+        detectable: The gain that these data would reveal four times in five.
+        base, other: Each run's score, by name.
+        versus_control: The same figures after taking off the difference in the control region.
+        interpretation: The answer in a sentence.
+        benchmark, metric, protocol, n_stimuli, simulated, notes: As in a `Score`.
+    """
+
     benchmark: str
     metric: str
     protocol: str

@@ -9,6 +9,7 @@ CONTROL_CODES = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u20
 OUT_OF_MEMORY = re.compile(
     "DefaultCPUAllocator|Cannot allocate memory|std::bad_alloc|out of memory|Invalid buffer size"
 )
+NETCDF_FAULTS = (OSError, RuntimeError, ValueError, AttributeError, IndexError)
 MEMORY_ADVICE = (
     "Out of memory. Score fewer --layers. In training, lower the option token_budget, "
     "then try gradient_checkpointing=true, then lora=16."
@@ -16,7 +17,10 @@ MEMORY_ADVICE = (
 
 
 class MbenchError(Exception):
-    """A failure whose message names the cause and the way out."""
+    """A failure whose message names the cause and the way out.
+
+    The command line shows it without a traceback. A plugin raises it for bad input.
+    """
 
     def message(self) -> str:
         return super().__str__()

@@ -6,7 +6,12 @@ from typing import NamedTuple
 
 
 class Download(NamedTuple):
-    """Something that is not on this machine yet."""
+    """Something that is not on this machine yet, for the account.
+
+    Attributes:
+        name: What to call it.
+        n_bytes, n_files: Its size, if that is known, and the number of its files.
+    """
 
     name: str
     n_bytes: int | None = None
@@ -14,7 +19,11 @@ class Download(NamedTuple):
 
 
 class TextLengths(NamedTuple):
-    """The characters in each of a benchmark's distinct texts, roughly."""
+    """The characters in each of a benchmark's distinct texts, roughly.
+
+    Attributes:
+        target, train: For the texts that are scored, and for those of any training split.
+    """
 
     target: Sequence[int]
     train: Sequence[int] | None = None
@@ -22,7 +31,16 @@ class TextLengths(NamedTuple):
 
 @dataclass(frozen=True)
 class Workload:
-    """Steps of reading texts, or of training on them. `lengths` are a typical step's characters."""
+    """Work for `Model.cost` to estimate: steps of reading texts, or of training on them.
+
+    Attributes:
+        lengths: The characters in each text of a typical step.
+        n_steps: The number of such steps.
+        device, precision: As the user asked for them.
+        trains: Whether the work is training.
+        lora, token_budget, gradient_checkpointing: The training options of these names.
+        free_bytes: The memory to plan for, if the user has said how much there is.
+    """
 
     lengths: Sequence[int]
     n_steps: float
@@ -32,11 +50,17 @@ class Workload:
     lora: int = 0
     token_budget: int | None = None
     gradient_checkpointing: bool = False
-    free_bytes: int | None = None  # if the user has said how much memory there is
+    free_bytes: int | None = None
 
 
 class Cost(NamedTuple):
-    """An estimate. `seconds` is None for work that is too large to try."""
+    """A model's estimate for a `Workload`.
+
+    Attributes:
+        device: Where it would run.
+        n_bytes, free_bytes: The memory that it needs there, and the memory that is free.
+        seconds: The time; None for work that is too large to try.
+    """
 
     device: str
     n_bytes: int

@@ -1,114 +1,106 @@
-"""A protocol is data: which rows, splits, pooling, penalties and aggregation."""
+"""A protocol is data: how rows are split and scores are averaged, and what is used by default."""
 
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from mbench.core.contracts import Pooling
-from mbench.core.errors import MbenchError, suggestion
+from mbench.core.errors import MbenchError
+from mbench.core.features import Pooling
+from mbench.core.plugin import Plugin
 
 if TYPE_CHECKING:
     import numpy as np
+    import xarray as xr
+
+DEFAULT_PROTOCOL = "standard"
 
 
 class Split(NamedTuple):
-    """Row numbers in a target assembly."""
+    """One fold.
+
+    Attributes:
+        train: The numbers of the target's rows to fit on.
+        test: The numbers of those to test on.
+    """
 
     train: np.ndarray
     test: np.ndarray
 
 
-@dataclass(frozen=True)
-class Protocol:
-    name: str
+class Splitter(ABC):
+    """A way to divide rows into folds. Only `split` must be written.
+
+    Attributes:
+        keeps_groups: True promises that no group is on both sides of a split and that no row is
+            tested twice, which mbench checks. Only then are there intervals, and only then can
+            what a model was tuned on be left out. Data with folds of their own keep those.
+        needs_subjects: True if it splits each subject's trials apart, and never their mean.
+        min_rows: Fewer rows are refused.
+    """
+
+    keeps_groups: bool = True
+    needs_subjects: bool = False
+    min_rows: int = 1
+
+    @abstractmethod
+    def split(self, rows: xr.DataArray) -> list[Split]:
+        """The folds of a target, whose coordinates include `stimulus_id` and `group`."""
+
+
+@dataclass
+class Protocol(Plugin):
+    """All the choices of method behind a score, picked with `--protocol NAME`.
+
+    Attributes:
+        splitter: Makes the folds.
+        pooling: The pooling, unless the user asks for another.
+        penalties: A ridge's penalties. Where groups are kept, the features are standardised and
+            these are multiplied by their number.
+        metrics: The metric's name for each kind of target, unless the benchmark names one.
+        controls: The names of the control models for each kind of target.
+        readouts: The names of the readouts to try in turn, unless the user names one.
+        is_fixed: True allows no other metric, and none of the benchmark's own controls.
+        default_options: Defaults for the plugins that have these options.
+        shared_penalty: One penalty for all targets, in place of one for each.
+        correlate_across: "stimuli", or "targets" within each test row.
+        over_targets: "mean" or "median".
+        r2_train_share: If set, R² comes from a second fit, on this share of the first rows.
+
+    The last four reproduce published methods, and need a splitter that does not keep groups.
+
+    Example:
+        standard = mbench.create("protocol", "standard")
+        ten_folds = dataclasses.replace(standard, splitter=mbench.GroupFolds(10))
+    """
+
+    splitter: Splitter
     pooling: Pooling
-    # "groups" deals sorted groups to folds, standardises the features and multiplies the penalties
-    # by their number. The others take rows and features as they come, so they can neither leave
-    # out what a model was tuned on nor give calibrated intervals.
-    splitting: Literal["groups", "shuffled rows", "last row"]
-    n_folds: int
-    penalties: tuple[float, ...]
+    penalties: Sequence[float]
+    metrics: Mapping[str, str]
+    controls: Mapping[str, Sequence[str]]
+    readouts: Sequence[str]
+    is_fixed: bool = False
+    default_options: Mapping[str, str] = field(default_factory=dict)
     shared_penalty: bool = False
     correlate_across: Literal["stimuli", "targets"] = "stimuli"
     over_targets: Literal["mean", "median"] = "mean"
-    r2_train_share: float | None = None  # R² comes from a second fit, on the first rows
-    only_metric: str | None = None
-    controls: tuple[str, ...] | None = None  # in place of the benchmark's
-    options: Mapping[str, str] = field(default_factory=dict)  # defaults for plugins that have them
+    r2_train_share: float | None = None
+
+    def __post_init__(self) -> None:
+        rest = self.shared_penalty, self.correlate_across, self.over_targets, self.r2_train_share
+        if self.keeps_groups and rest != (False, "stimuli", "mean", None):
+            raise MbenchError(
+                "Intervals do not hold with shared_penalty, correlate_across, over_targets or "
+                "r2_train_share. Use a splitter with keeps_groups = False."
+            )
 
     @property
-    def by_groups(self) -> bool:
-        return self.splitting == "groups"
-
-    def splits(self, groups: Sequence[str] | np.ndarray) -> list[Split]:
-        import numpy as np
-
-        if self.by_groups:
-            return deal_folds(groups, self.n_folds)
-        rows = np.arange(len(groups))
-        if self.splitting == "last row":
-            return [Split(rows[:-1], rows[-1:])]
-        # scikit-learn's ShuffleSplit(train_size=0.9, random_state=1), which is slow to import
-        random, n_test = np.random.RandomState(1), len(rows) - int(0.9 * len(rows))
-        orders = (random.permutation(rows) for _ in range(self.n_folds))
-        return [Split(order[n_test:], order[:n_test]) for order in orders]
-
-
-STANDARD = Protocol(
-    "standard",
-    pooling="mean",
-    splitting="groups",
-    n_folds=6,
-    penalties=tuple(10 ** (step / 2) for step in range(-4, 7)),
-)
-PAPER = Protocol(
-    "paper",
-    pooling="last",
-    splitting="last row",
-    n_folds=1,
-    penalties=(0.001, 0.01, 0.1, 1),
-    correlate_across="targets",
-    r2_train_share=0.8,
-    only_metric="ridge-pearson",
-    controls=("mean-only",),
-    options={"level": "subject", "trials": "published", "sampling": "last"},
-)
-BRAIN_SCORE = Protocol(
-    "brain-score",
-    pooling="last",
-    splitting="shuffled rows",
-    n_folds=10,
-    penalties=tuple(10.0**step for step in range(-3, 4)),
-    shared_penalty=True,
-    over_targets="median",
-    only_metric="ridge-pearson",
-    controls=(),
-)
-PROTOCOLS = {protocol.name: protocol for protocol in (STANDARD, PAPER, BRAIN_SCORE)}
-
-
-def protocol_named(name: str) -> Protocol:
-    if name not in PROTOCOLS:
-        raise MbenchError(f"Unknown protocol {name!r}. {suggestion(name, PROTOCOLS)}")
-    return PROTOCOLS[name]
-
-
-def dealt(groups: Sequence[str] | np.ndarray, n_folds: int) -> np.ndarray:
-    """Each row's fold, when the sorted distinct groups are dealt in turn."""
-    import numpy as np
-
-    fold_of = {group: rank % n_folds for rank, group in enumerate(sorted_groups(groups))}
-    return np.array([fold_of[group] for group in groups])
-
-
-def deal_folds(groups: Sequence[str] | np.ndarray, n_folds: int) -> list[Split]:
-    import numpy as np
-
-    folds = dealt(groups, n_folds)
-    return [Split(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
+    def keeps_groups(self) -> bool:
+        return self.splitter.keeps_groups
 
 
 def sorted_groups(groups: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple, TypeVar
 
 from mbench.core.errors import MbenchError
-from mbench.core.options import M, parse_options
+from mbench.core.options import M, option_flags, parse_options
 
 MAX_READINGS = 8
 MAX_FOLLOW_UPS = 4
@@ -16,7 +16,14 @@ Settings = Mapping[str, str]
 
 
 class Reading(NamedTuple):
-    purpose: str  # completes "To ...", as "predict rating" does
+    """One answer to an `AmbiguityError`.
+
+    Attributes:
+        purpose: Words that complete "To ...", such as "predict rating".
+        options: The options that choose this reading, such as {"targets": "rating"}.
+    """
+
+    purpose: str
     options: Settings
 
 
@@ -43,15 +50,17 @@ class QuestionError(MbenchError):
 
 
 class AmbiguityError(QuestionError):
-    """The data can be read in several ways."""
+    """The data can be read in several ways that score differently, so the user must choose.
+
+    Args:
+        cause: What is unclear.
+        readings: An `mbench.Reading` for each choice. The message has a command for each.
+        overview: More text, shown between the two.
+    """
 
 
 class TrainingQuestionError(QuestionError):
     """To run one of its commands is also to agree to the training."""
-
-
-def option_flags(options: Mapping[str, object]) -> list[str]:
-    return [word for key, value in options.items() for word in ("--option", f"{key}={value}")]
 
 
 def asking_once(

@@ -5,25 +5,40 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mbench.core.contracts import Plugin
+from mbench.core.plugin import Plugin
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Stage(BaseModel, extra="forbid"):
-    """Benchmarks trained on together, each with the weight of its loss."""
+    """Benchmarks that are trained on together.
+
+    Attributes:
+        benchmarks: The weight of each one's loss, by its name or path.
+        options: Settings such as `epochs` and the benchmarks' options, unless the user gives them.
+    """
 
     benchmarks: dict[str, Positive] = Field(min_length=1)
     options: dict[str, Any] = Field(default_factory=dict)
 
 
 class Recipe(Plugin):
+    """What to fine-tune on, stage after stage.
+
+    Args:
+        stages: Each a `Stage`, or a dict of its fields.
+
+    Example:
+        mbench.Recipe([{"benchmarks": {"koster-hale.behavior": 1}, "options": {"epochs": 10}}])
+    """
+
     name = "custom"
 
     def __init__(self, stages: Sequence[Stage | Mapping[str, Any]]) -> None:
         self._stages = [Stage.model_validate(stage) for stage in stages]
 
     def stages(self) -> list[Stage]:
+        """Override this to make the stages depend on the recipe's own options."""
         return self._stages
 
 

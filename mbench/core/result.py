@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel, Field, PrivateAttr, model_validator
 
-from mbench.core.errors import printable
+from mbench.core.errors import NETCDF_FAULTS, MbenchError, printable
+from mbench.core.provenance import Provenance
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,12 +19,42 @@ if TYPE_CHECKING:
 BAR_WIDTH = 30
 
 
+class Figure(BaseModel):
+    """One of a metric's further estimates: its `value`, 95% `ci` and one-tailed `p_value`."""
+
+    value: float
+    ci: tuple[float, float] | None = None
+    p_value: float | None = None
+
+
 class Score(BaseModel):
+    """One model's result on one benchmark. Print it for a summary; `float(result)` is the score.
+
+    Attributes:
+        model, benchmark, metric, protocol, readout: The names of what made it.
+        score: The mean of `layers` over `scored_layers`.
+        layers, targets: The score of each layer, and of each target if there are few.
+        ci, p_value: The score's 95% interval, and its one-tailed test against chance.
+        controls, p_controls: Each control's score, and the test that the model is above it.
+        interpretation, meaning: A sentence on those tests, and one on what the metric shows.
+        ceiling, normalized: The noise ceiling, and the score divided by it.
+        best_layer: The `layer` chosen on training rows, and its held-out `score`.
+        r2, partition: The out-of-sample R², and how it divides between model and controls.
+        estimates: Any further figures that the metric names, each with its interval.
+        feature_correlation: The signed correlation of a model's only feature.
+        n_stimuli, n_targets, n_subjects: What was scored.
+        simulated: Whether the responses, or those that the model was tuned on, are simulated.
+        contaminated: Whether the protocol could not leave out what the model was tuned on.
+        notes: What was dropped, cut or taken for what.
+        provenance: How it was made.
+    """
+
     format: Literal[1] = 1
     model: str
     benchmark: str
     metric: str
     protocol: str
+    readout: str
     score: float | None
     layers: Mapping[str, float | None]
     scored_layers: list[str]
@@ -43,19 +75,42 @@ class Score(BaseModel):
     controls: dict[str, float | None] = Field(default_factory=dict)
     p_controls: dict[str, float] = Field(default_factory=dict)
     partition: dict[str, float] | None = None
+    estimates: dict[str, Figure] = Field(default_factory=dict, exclude_if=operator.not_)
     interpretation: str = ""
     notes: list[str] = Field(default_factory=list)
-    provenance: dict[str, Any] = Field(default_factory=dict)
+    provenance: Provenance
 
-    _read_details: Callable[[], xr.Dataset] = PrivateAttr()
+    _details_file: Path | None = PrivateAttr(None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: Any) -> Any:
+        """A result with no `readout` shows it by the name of its layer."""
+        if isinstance(stored, dict) and "readout" not in stored:
+            return stored | {
+                "readout": "head" if stored.get("scored_layers") == ["head"] else "probe"
+            }
+        return stored
+
+    @property
+    def details_file(self) -> Path | None:
+        """The netCDF file of `details`. A result from an export has none."""
+        return self._details_file
 
     @property
     def details(self) -> xr.Dataset:
         """The scores by layer, fold and, where they apply, neuroid and subject."""
-        return self._read_details()
+        import xarray as xr
 
-    def with_details(self, read: Callable[[], xr.Dataset]) -> Self:
-        self._read_details = read
+        if not (path := self._details_file):
+            raise MbenchError("This result came from an export, which holds no details.")
+        try:
+            return xr.load_dataset(path, engine="netcdf4", decode_timedelta=False)
+        except NETCDF_FAULTS as error:
+            raise MbenchError(f"{path} is damaged. Score again with recompute=True.") from error
+
+    def with_details(self, file: Path) -> Self:
+        self._details_file = file
         return self
 
     def to_json(self) -> str:
@@ -63,6 +118,7 @@ class Score(BaseModel):
         return self.model_dump_json(ensure_ascii=True)
 
     def to_dict(self) -> dict[str, Any]:
+        """The same as plain values."""
         return json.loads(self.to_json())
 
     def __eq__(self, other: object) -> bool:
@@ -108,6 +164,11 @@ class Score(BaseModel):
             "adds": parts
             and f"{_shown(parts.get('beyond_controls'), 'z.3f')} of the variance, "
             "beyond the controls",
+            **{
+                name: _shown(found.value)
+                + (" ({:.3f} to {:.3f})".format(*found.ci) if found.ci else "")
+                for name, found in self.estimates.items()
+            },
             "ceiling": self.ceiling
             and f"{self.ceiling:.3f}; normalised score {_shown(self.normalized)}",
             "best": len(self.layers) > 1
@@ -116,7 +177,7 @@ class Score(BaseModel):
         }
 
     def _hardware(self) -> list[str]:
-        precision, device = map(self.provenance.get, ("precision", "device"))
+        precision, device = self.provenance["precision"], self.provenance["device"]
         return [f"  ran in    {precision} on {device}"] if precision and device else []
 
     def _span(self) -> str:

@@ -5,28 +5,45 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from mbench.core.contracts import Pooling
+from mbench.core.features import Pooling
 
 
 @dataclass(frozen=True)
 class Start:
+    """The run `name` begins, or resumes after `steps_done` of its `total_steps`."""
+
     name: str
     total_steps: int
-    steps_done: int  # above 0 if the run resumes
+    steps_done: int
 
 
 @dataclass(frozen=True)
 class Step:
-    step: int  # from 1, counted through all stages
-    stage: int  # from 1
-    epoch: int  # from 1
+    """The weights have been updated.
+
+    Attributes:
+        step, stage, epoch: Each from 1. Steps are counted through all stages.
+        learning_rate: The network's, in this step.
+        losses: The mean loss of each head.
+    """
+
+    step: int
+    stage: int
+    epoch: int
     learning_rate: float
-    losses: Mapping[str, float]  # by head
+    losses: Mapping[str, float]
 
 
 @dataclass(frozen=True)
 class Validation:
-    """A head on held-out training groups. `value` is accuracy or R²."""
+    """How a head does on groups of the training data that were held out.
+
+    Attributes:
+        measure: "accuracy" or "R²".
+        value, chance: That measure, and what always giving the usual answer would get.
+        loss: The mean loss.
+        above_chance: Whether `value` is more than two standard errors above `chance`.
+    """
 
     measure: str
     value: float
@@ -46,16 +63,20 @@ class Validation:
 
 @dataclass(frozen=True)
 class EpochEnd:
+    """An `epoch` of a `stage` has ended at `step`, with this `validation` of each head."""
+
     step: int
     stage: int
     epoch: int
-    validation: Mapping[str, Validation]  # by head
+    validation: Mapping[str, Validation]
 
 
 @dataclass(frozen=True)
 class End:
+    """The run `name` is complete. `validation` is each head's, for the weights that are kept."""
+
     name: str
-    validation: Mapping[str, Validation]  # of the weights that are kept
+    validation: Mapping[str, Validation]
 
 
 Event = Start | Step | EpochEnd | End
@@ -63,7 +84,16 @@ Listener = Callable[[Event], None]
 
 
 class Trainable(Protocol):
-    module: Any  # a torch module with float32 weights
+    """What `Model.trainable` returns: a network as the training loop uses it.
+
+    Attributes:
+        module: A torch module with float32 weights.
+        width, depth: The size of what `embed` gives, and the number of layers.
+        architecture: Its kind, such as "bert".
+        head_pooling: The pooling by which `embed` makes one vector of a text.
+    """
+
+    module: Any
     width: int
     depth: int
     architecture: str

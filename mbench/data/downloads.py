@@ -1,25 +1,22 @@
-"""Downloading source files through pooch. A file is put in place only once it is verified."""
+"""Downloading through pooch. A file is put in place only once it is verified."""
 
 import errno
 import shutil
 import tarfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pooch
 
 from mbench.core.errors import MbenchError, one_line
-from mbench.data.sources import Source, unavailable
-from mbench.data.throttling import RESUMES, Throttle
+from mbench.data.throttling import Throttle
 from mbench.runtime.progress import progress
-from mbench.store.digests import digest
 from mbench.store.files import WriteError, atomic_file
-from mbench.store.paths import cache_dir
 
 RETRIES = 2
 CONNECTIONS = 6
@@ -27,57 +24,51 @@ TIMEOUT_SECONDS = 30
 LOCAL_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS}
 
 
-def download(sources: Sequence[Source]) -> None:
-    pooch.get_logger().setLevel("WARNING")
-    by_url: dict[str, list[Source]] = {}
-    for source in sources:
-        by_url.setdefault(source.address, []).append(source)
+class Request(NamedTuple):
+    """`check` raises MbenchError for a damaged file. `members` are taken out of an archive."""
 
+    url: str
+    path: Path
+    sha256: str | None = None
+    check: Callable[[Path], object] | None = None
+    members: Mapping[
+        str, tuple[Path, Callable[[Path], object]]
+    ] = {}  # each with its place and check
+
+
+class DownloadError(Exception):
+    def __init__(self, url: str, reason: str) -> None:
+        super().__init__(reason)
+        self.url = url
+
+
+def download(requests: Sequence[Request]) -> None:
+    pooch.get_logger().setLevel("WARNING")
     pool, throttle = ThreadPoolExecutor(CONNECTIONS), Throttle()
-    with progress(f"Downloading {len(by_url)} file(s)", len(by_url)) as update:
+    with progress(f"Downloading {len(requests)} file(s)", len(requests)) as update:
 
         def advance(**changes: float) -> None:
             if throttle.stopped.is_set():
                 raise CancelledError
             update(**changes)
 
-        retrieve = partial(_retrieve, update=advance, throttle=throttle)
-        jobs = {url: pool.submit(_download, wanted, retrieve) for url, wanted in by_url.items()}
+        jobs = [pool.submit(_retrieve, request, advance, throttle) for request in requests]
         try:
-            for url, job in jobs.items():
+            for request, job in zip(requests, jobs, strict=True):
                 try:
                     job.result()
                 except (OSError, ValueError) as error:
-                    first = by_url[url][0]
                     if isinstance(error, OSError) and error.errno in LOCAL_FAULTS:
-                        raise WriteError(first.download_path.parent, error) from error
-                    missing = [first, *(s for s in sources if s != first and not s.locate())]
-                    reason = f"its download failed ({one_line(error)})"
-                    raise MbenchError(f"{unavailable(missing, reason)} {RESUMES}") from error
+                        raise WriteError(request.path.parent, error) from error
+                    raise DownloadError(request.url, one_line(error)) from error
         finally:
             throttle.stopped.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _download(sources: Sequence[Source], retrieve: Callable[..., None]) -> None:
-    """Fetch the one address that `sources` share."""
-    first = sources[0]
-    if first.archived is None:
-        retrieve(first.url, first.download_path, first.sha256, first.check)
-        return
-    folder = cache_dir() / "downloads" / digest(first.archive_sha256 or first.address)
-    retrieve(first.address, folder / "archive.tar", first.archive_sha256, None)
-    _unpack(folder / "archive.tar", sources)
+def _retrieve(request: Request, update: Callable[..., None], throttle: Throttle) -> None:
+    url, path, sha256, check, members = request
 
-
-def _retrieve(
-    url: str,
-    path: Path,
-    sha256: str | None,
-    check: Callable[[Path], object] | None,
-    update: Callable[..., None],
-    throttle: Throttle,
-) -> None:
     def checked_download(url: str, part: str, fetcher: Any) -> None:
         get = pooch.HTTPDownloader(_FileShare(update), chunk_size=2**16, timeout=TIMEOUT_SECONDS)
         throttle.call(partial(get, url, part, fetcher))
@@ -92,21 +83,22 @@ def _retrieve(
         path.parent, "", {path.name: sha256}, {path.name: url}, retry_if_failed=RETRIES
     )
     fetcher.fetch(path.name, downloader=checked_download)
+    if members:
+        _unpack(path, dict(members))
 
 
-def _unpack(archive: Path, sources: Sequence[Source]) -> None:
+def _unpack(archive: Path, wanted: dict[str, tuple[Path, Callable[[Path], object]]]) -> None:
     """In one pass, as a compressed archive cannot be read from the middle."""
-    wanted = {source.archived.name: source for source in sources if source.archived}
     with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(archive) as tar:
         for member in (member for member in tar if member.isfile() and member.name in wanted):
-            source = wanted[member.name]
-            with atomic_file(source.download_path) as file:
+            place, check = wanted[member.name]
+            with atomic_file(place) as file:
                 shutil.copyfileobj(tar.extractfile(member), file)  # type: ignore[arg-type]
             try:
-                source.verify(source.download_path)
+                check(place)
                 del wanted[member.name]
             except MbenchError:
-                source.download_path.unlink()
+                place.unlink()
     if wanted:
         archive.unlink()
         raise ValueError(f"the archive has no sound {next(iter(wanted))}")

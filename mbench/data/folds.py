@@ -8,13 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import join_rows, normalise, presentations_of
-from mbench.core.contracts import Dataset, Metric
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
-from mbench.core.protocols import STANDARD, Split, dealt, sorted_groups
+from mbench.data.splitters import TRAINING
 from mbench.data.texts import letters
-
-TRAINING = "train"  # the fold that is never tested
-MIN_TRAINING_GROUPS = 3  # a penalty is chosen by leaving one out
 
 
 def checked(dataset: Dataset) -> Dataset:
@@ -93,40 +90,6 @@ def check_apart(rows: pd.DataFrame) -> None:
             raise MbenchError(
                 f"The {sides} share `{name}`s, so they would leak: {shown}. Keep each on one side."
             )
-
-
-def with_folds(target: xr.DataArray, n_folds: int) -> xr.DataArray:
-    """With its own folds, or else with its groups dealt to some."""
-    if "fold" in target.coords:
-        return target
-    folds = dealt(target["group"].values, n_folds).astype(str).astype(object)
-    return target.assign_coords(fold=("presentation", folds))
-
-
-def splits_of(target: xr.DataArray) -> list[Split]:
-    folds = target["fold"].values
-    tested = (folds == name for name in sorted_groups(set(folds) - {TRAINING}))
-    return [Split(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in tested]
-
-
-def check_size(target: xr.DataArray, splits: list[Split], metric: Metric) -> None:
-    """However the rows are split, as many must be tested as the standard folds need."""
-    texts, groups = target["stimulus"].values, target["group"].values
-    tested = target["fold"].values != TRAINING
-    n_texts, n_groups = len(set(texts[tested])), len(set(groups[tested]))
-    smallest = min((len(set(texts[split.test])) for split in splits), default=0)
-    each, n_folds = metric.min_test_stimuli, STANDARD.n_folds
-    if n_groups < n_folds or n_texts < each * n_folds or smallest < each:
-        raise MbenchError(
-            f"Too few stimuli to test: {n_texts} text(s) in {n_groups} group(s), with {smallest} "
-            f"in the smallest fold (groups that share a text count as one). {metric.name} needs "
-            f"at least {each * n_folds} texts in {n_folds} groups, and {each} in each fold."
-        )
-    if (fewest := min(len(set(groups[split.train])) for split in splits)) < MIN_TRAINING_GROUPS:
-        raise MbenchError(
-            f"Too few stimuli to train on: a fold leaves {fewest} group(s), and "
-            f"{MIN_TRAINING_GROUPS} are needed."
-        )
 
 
 def _in_fold(rows: xr.DataArray, name: str) -> xr.DataArray:

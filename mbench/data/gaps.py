@@ -1,10 +1,13 @@
 """Missing responses: a few of them cost some stimuli, and never a whole target."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from mbench.core.errors import listing
+from mbench.core.protocols import Split
 
 MAX_MISSING = 0.15  # of a target's values; one that lacks more is the metric's to leave out
 MAX_GAPS_IN_A_ROW = 0.25  # of the targets
@@ -21,16 +24,18 @@ def without_sparse_rows(target: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
     return target.isel(presentation=~sparse), [note]
 
 
-def with_gaps_filled(target: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
+def with_gaps_filled(
+    target: xr.DataArray, splits: Sequence[Split]
+) -> tuple[xr.DataArray, list[str]]:
     """Each gap takes its target's mean in that fold, which says nothing about any other fold."""
     gaps, mendable = _gaps(target)
     if not (columns := mendable & gaps.any(axis=0)).any():
         return target, []
     own = pd.DataFrame(target.values[:, columns]).mask(gaps[:, columns])
-    values = target.values.copy()
-    values[:, columns] = np.where(
-        gaps[:, columns], own.groupby(target["fold"].values).transform("mean"), own
-    )
+    values, folds = target.values.copy(), np.full(len(target), -1)
+    for number, split in enumerate(splits):
+        folds[split.test] = number
+    values[:, columns] = np.where(gaps[:, columns], own.groupby(folds).transform("mean"), own)
     note = (
         f"{gaps[:, columns].sum():,} missing value(s) take their target's mean in their fold: "
         f"in {listing(target['neuroid_id'].values[columns], 3)}."

@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from mbench.core.errors import MbenchError
-from mbench.core.protocols import STANDARD
 from mbench.data.folds import linked, same_texts
+from mbench.data.splitters import N_FOLDS
 from mbench.data.texts import word_count
 from mbench.stats.estimates import MIN_UNITS
 
@@ -24,7 +24,6 @@ GAPS_IN_SECONDS = (40, 20, 10)
 MAX_LOST_TO_GAPS = 0.45
 FILLER_RATIO = 3  # of its showings in a run to those of the usual text
 MAX_SECONDS_A_WORD = 1.2  # from one to the next, in speech or reading
-N_FOLDS = STANDARD.n_folds
 
 
 class Order:

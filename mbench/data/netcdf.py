@@ -6,14 +6,23 @@ from pathlib import Path
 import xarray as xr
 
 from mbench.core.assemblies import flatten
-from mbench.core.errors import MbenchError, listing, one_line
+from mbench.core.errors import NETCDF_FAULTS, MbenchError, listing, one_line
 from mbench.core.limits import within_limit
-from mbench.store.files import atomic_file
+from mbench.store.files import write_netcdf
 
 COMPANION = "mbench_position_in_"
 
 
 def save_assembly(assembly: xr.DataArray, path: str | os.PathLike[str]) -> None:
+    """Write responses or activations as netCDF, which `score` and Brain-Score can read.
+
+    Args:
+        assembly: The array. A MultiIndex becomes ordinary coordinates.
+        path: The file, which is replaced if it exists.
+
+    Example:
+        mbench.save_assembly(responses, "my-data.nc")
+    """
     plain = flatten(assembly)
     # Brain-Score's reader loses the name of a dimension's only coordinate, so it gets a companion.
     lone = [dim for dim in plain.dims if sum(c.dims == (dim,) for c in plain.coords.values()) == 1]
@@ -22,10 +31,18 @@ def save_assembly(assembly: xr.DataArray, path: str | os.PathLike[str]) -> None:
         for dim in lone
         if dim not in plain.coords
     }
-    save_dataset(plain.assign_coords(companions).to_dataset(name="data"), Path(path))
+    write_netcdf(plain.assign_coords(companions).to_dataset(name="data"), Path(path))
 
 
 def load_assembly(path: str | os.PathLike[str]) -> xr.DataArray:
+    """Read an assembly that `save_assembly`, xarray or Brain-Score wrote.
+
+    Args:
+        path: A netCDF file with one variable, or with one named `data`.
+
+    Example:
+        responses = mbench.load_assembly("my-data.nc")
+    """
     dataset = load_dataset(Path(path))
     dataset = dataset.drop_vars([f"{COMPANION}{dim}" for dim in dataset.dims], errors="ignore")
     names = ["data"] if "data" in dataset else list(map(str, dataset.data_vars))
@@ -48,13 +65,6 @@ def _without_unwritten(assembly: xr.DataArray) -> xr.DataArray:
     return assembly.where(~unwritten) if unwritten.any() else assembly
 
 
-def save_dataset(dataset: xr.Dataset, path: Path) -> None:
-    # Encoded in memory, because the netCDF library hides why a write failed.
-    encoded = dataset.drop_encoding().to_netcdf(engine="netcdf4")
-    with atomic_file(path) as file:
-        file.write(encoded)
-
-
 def load_dataset(path: Path) -> xr.Dataset:
     try:
         with xr.open_dataset(
@@ -65,7 +75,7 @@ def load_dataset(path: Path) -> xr.Dataset:
         return loaded.assign_coords(
             {dim: loaded[dim].values for dim in loaded.dims if dim in loaded.coords}
         )
-    except (OSError, RuntimeError, ValueError, AttributeError, IndexError) as error:
+    except NETCDF_FAULTS as error:
         raise MbenchError(
             f"Cannot read {path} as netCDF ({one_line(error)}). Copy or write it again."
         ) from error

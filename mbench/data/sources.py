@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
+from mbench.core.benchmark import Benchmark
 from mbench.core.errors import MbenchError
+from mbench.core.needs import TextLengths
+from mbench.data.throttling import RESUMES
 from mbench.store.digests import digest, file_digest
 from mbench.store.paths import cache_dir, data_dir, offline
 
@@ -19,12 +22,22 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """A file at `path` under MBENCH_DATA, or else downloaded from `url`.
+    """A published file that a benchmark reads. It can be used as a path.
 
-    Where `url` is a tar archive, `member` names the file in it. `check` raises MbenchError for a
-    damaged file, and guards downloads whose digest is unknown. If the file is `also_in` an archive
-    with many others, it is taken from there, to save requests. `size` is roughly the bytes of the
-    download.
+    Attributes:
+        path: Where it lies under MBENCH_DATA, if the user has it there.
+        url: Where to download it otherwise.
+        sha256: Its digest. A file with another is refused.
+        member: If `url` is a tar archive, the file's name in it.
+        archive_sha256: The digest of that archive.
+        check: Raises MbenchError for a damaged file. It guards one whose digest is unknown.
+        size: Roughly the bytes of the download, for the account.
+        also_in: The URL of a tar archive that has this file among many, and its name there. It
+            is then taken from there, to save requests.
+
+    Example:
+        FILE = mbench.Source("my-lab/rt.csv", "https://example.org/rt.csv", sha256="...")
+        table = mbench.read_table(FILE.fetch())
     """
 
     path: str
@@ -34,11 +47,13 @@ class Source:
     archive_sha256: str | None = None
     check: Callable[[Path], object] | None = None
     size: int | None = None
-    also_in: Member | None = None
+    also_in: tuple[str, str] | None = None
 
     @property
     def archived(self) -> Member | None:
-        return self.also_in or (Member(self.url, self.member) if self.member else None)
+        if self.also_in:
+            return Member(*self.also_in)
+        return Member(self.url, self.member) if self.member else None
 
     @property
     def address(self) -> str:
@@ -80,7 +95,11 @@ class Source:
         return "present"
 
     def fetch(self) -> Path:
+        """The path of a sound copy, which is downloaded if need be."""
         return fetch([self])[0]
+
+    def __fspath__(self) -> str:
+        return str(self.fetch())
 
 
 def fetch(sources: Sequence[Source]) -> list[Path]:
@@ -94,13 +113,40 @@ def fetch(sources: Sequence[Source]) -> list[Path]:
     if missing := [source for source, path in found.items() if path is None]:
         if offline():
             raise unavailable(missing, "MBENCH_OFFLINE is set")
-        from mbench.data.downloads import download
-
-        download(missing)
+        _download(missing)
     return [found[source] or source.download_path for source in sources]
 
 
-def source_digests(sources: Sequence[Source | Path]) -> dict[str, str]:
+def _download(missing: Sequence[Source]) -> None:
+    from mbench.data.downloads import DownloadError, Request, download
+
+    def request(url: str, sources: list[Source]) -> Request:
+        if not (first := sources[0]).archived:
+            return Request(url, first.download_path, first.sha256, first.check)
+        archive = cache_dir() / "downloads" / digest(first.archive_sha256 or url) / "archive.tar"
+        members = {s.archived.name: (s.download_path, s.verify) for s in sources if s.archived}
+        return Request(url, archive, first.archive_sha256, members=members)
+
+    by_url: dict[str, list[Source]] = {}
+    for source in missing:
+        by_url.setdefault(source.address, []).append(source)
+    try:
+        download([request(url, sources) for url, sources in by_url.items()])
+    except DownloadError as error:
+        first = by_url[error.url][0]
+        still = [first, *(source for source in missing if source != first and not source.locate())]
+        reason = f"its download failed ({error})"
+        raise MbenchError(f"{unavailable(still, reason)} {RESUMES}") from error
+
+
+def published_sources(benchmark: Benchmark) -> list[Source]:
+    return [source for source in benchmark.sources() or () if isinstance(source, Source)]
+
+
+def data_digests(benchmark: Benchmark) -> dict[str, str] | None:
+    """The digest of each of its files, fetching those that are missing."""
+    if (sources := benchmark.sources()) is None:
+        return None
     published = [source for source in sources if isinstance(source, Source)]
     digests = {s.path: file_digest(p) for s, p in zip(published, fetch(published), strict=True)}
     for path in (Path(source) for source in sources if not isinstance(source, Source)):
@@ -109,6 +155,17 @@ def source_digests(sources: Sequence[Source | Path]) -> dict[str, str]:
         name = path.name if path.name not in digests else f"{path.name} ({len(digests)})"
         digests[name] = file_digest(path)
     return digests
+
+
+def text_lengths(benchmark: Benchmark) -> TextLengths | None:
+    """As the benchmark gives them; else from its data, if loading those downloads nothing."""
+    if known := benchmark.text_lengths():
+        return known
+    if benchmark.sources() is None or not all(map(Source.locate, published_sources(benchmark))):
+        return None
+    dataset = benchmark.load()
+    splits = (split for split in (dataset.target, dataset.train) if split is not None)
+    return TextLengths(*([*map(len, set(s["stimulus"].values.flat))] for s in splits))
 
 
 def unavailable(missing: Sequence[Source], reason: str) -> MbenchError:

@@ -1,32 +1,34 @@
 """From a benchmark's data to what a metric is given: a target and its splits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import presentations_of, stimuli_of
-from mbench.core.contracts import Dataset, Metric
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
-from mbench.core.protocols import Protocol, Split, sorted_groups
+from mbench.core.metric import Metric
+from mbench.core.protocols import Protocol, Split, Splitter, sorted_groups
 from mbench.data import folds, gaps
+from mbench.data.splitters import N_FOLDS, TRAINING, AllRows, GivenFolds
 from mbench.runtime.parallel import column_chunks
 from mbench.stats.estimates import with_units
 from mbench.stats.offsets import without_offsets
 
-MIN_ROWS = {"last row": 5, "shuffled rows": 30}
+MIN_TRAINING_GROUPS = 3  # a penalty is chosen by leaving one out
 
 
 @dataclass(frozen=True)
-class Problem:
+class SplitTarget:
     target: xr.DataArray
     splits: list[Split]
     notes: list[str]
-    subject: str | None = None
-    trials: xr.DataArray | None = None  # before subjects were averaged and targets left out
-    offsets: Sequence[str] = ()  # the coordinates whose offsets were removed
+    subject: str | None
+    trials: xr.DataArray  # before subjects were averaged and targets left out
+    offsets: Sequence[str]  # the coordinates whose offsets were removed
 
     def tested(self, coordinate: str) -> set[str]:
         values = self.target[coordinate].values
@@ -34,57 +36,52 @@ class Problem:
 
 
 def make_splits(
-    dataset: Dataset, metric: Metric, protocol: Protocol
-) -> tuple[list[Problem], list[str]]:
-    """One problem, or one a subject, with notes on whatever was left out."""
+    dataset: Dataset, metric: Metric, protocol: Protocol, *, fitted: bool = True
+) -> tuple[list[SplitTarget], list[str]]:
+    """One target with its splits, or one for each subject; and notes on what was left out."""
     trials, notes = folds.all_rows(dataset), list[str]()
-    by_folds = protocol.by_groups or dataset.train is not None
-    if by_folds:
+    splitter = splitter_for(trials, protocol.splitter) if fitted else AllRows()
+    if splitter.keeps_groups:
         trials, notes = folds.join_groups_sharing_texts(trials)
     elif len(set(trials["group"].values)) < len(set(trials["stimulus_id"].values)):
         notes = [f"The {protocol.name} protocol ignores groups, so related texts can leak."]
     trials, notes = _answered(trials, notes)
     trials = with_units(trials)
 
-    def problem_of(own: xr.DataArray, subject: str | None = None) -> Problem:
-        own, removed = remove_offsets(own, dataset.offsets if protocol.by_groups else ())
-        split = _in_folds if by_folds else _as_published
-        problem = split(own, metric, protocol, subject)
-        return replace(problem, subject=subject, trials=own, offsets=removed)
+    def split(own: xr.DataArray, subject: str | None = None) -> SplitTarget:
+        own, removed = remove_offsets(own, dataset.offsets if protocol.keeps_groups else ())
+        target, dropped = _rows_to_split(own, splitter, by_subject=subject is not None)
+        target, splits, unusable = _split(target, splitter, metric, protocol)
+        return SplitTarget(target, splits, dropped + unusable, subject, own, removed)
 
     if dataset.level == "group":
-        if protocol.splitting == "last row":
+        if protocol.splitter.needs_subjects:
             raise MbenchError(
                 f"The {protocol.name} protocol fits each subject apart. Leave level out."
             )
-        problem = problem_of(trials)
+        whole = split(trials)
         notes += [
-            f"Texts differ by {name}, so each {name}'s offset is removed."
-            for name in problem.offsets
+            f"Texts differ by {name}, so each {name}'s offset is removed." for name in whole.offsets
         ]
-        return [problem], notes + problem.notes
+        return [whole], notes + whole.notes
     if "subject" not in trials.coords or trials["subject"].dims != ("presentation",):
         raise MbenchError("level=subject needs a `subject` for each row, and this data has none.")
-
-    problems, refusals = [], []
+    subjects, refusals = [], []
     for subject in sorted_groups(trials["subject"].values):
         try:
-            problems.append(problem_of(trials[trials["subject"].values == subject], subject))
-            notes += [f"Subject {subject}: {note}" for note in problems[-1].notes]
+            subjects.append(split(trials[trials["subject"].values == subject], subject))
+            notes += [f"Subject {subject}: {note}" for note in subjects[-1].notes]
         except MbenchError as error:
             refusals.append(f"Subject {subject} is left out. {error}")
-    if not problems:
+    if not subjects:
         raise MbenchError(f"No subject can be scored. {refusals[0].partition('left out. ')[2]}")
-    return problems, notes + refusals
+    return subjects, notes + refusals
 
 
-def as_they_are(dataset: Dataset, metric: Metric) -> Problem:
-    """Every row as a test row, for a model that answers without any fitting."""
-    trials, joined = folds.join_groups_sharing_texts(dataset.target)
-    rows = np.arange(len(target := average_subjects(trials).drop_vars("fold", errors="ignore")))
-    splits = [Split(rows[:0], rows)]
-    target, notes = metric.usable(target, splits)
-    return Problem(target, splits, joined + notes)
+def splitter_for(rows: xr.DataArray, usual: Splitter) -> Splitter:
+    """A training split always holds, and the data's own folds hold wherever groups do."""
+    has_own = "fold" in rows.coords and (usual.keeps_groups or TRAINING in rows["fold"].values)
+    return GivenFolds() if has_own else usual
 
 
 def remove_offsets(trials: xr.DataArray, names: Sequence[str]) -> tuple[xr.DataArray, list[str]]:
@@ -129,39 +126,73 @@ def _answered(target: xr.DataArray, notes: list[str]) -> tuple[xr.DataArray, lis
     return target, notes
 
 
-def _in_folds(trials: xr.DataArray, metric: Metric, protocol: Protocol, _: str | None) -> Problem:
-    target, notes = gaps.without_sparse_rows(average_subjects(trials))
-    target = folds.with_folds(target, protocol.n_folds)
-    folds.check_size(target, splits := folds.splits_of(target), metric)
-    target, filled = gaps.with_gaps_filled(target)
+def _rows_to_split(
+    trials: xr.DataArray, splitter: Splitter, *, by_subject: bool
+) -> tuple[xr.DataArray, list[str]]:
+    """One row for each stimulus. A splitter that ignores groups gets rows in the data's order."""
+    if splitter.keeps_groups:
+        return gaps.without_sparse_rows(average_subjects(trials))
+    if by_subject:
+        return trials, []
+    target = average_subjects(trials)
+    ids = pd.unique(trials["stimulus_id"].values)
+    return target.isel(presentation=pd.Index(target["stimulus_id"].values).get_indexer(ids)), []
 
-    fold_of = pd.Series(target["fold"].values, target["stimulus_id"].values)
-    target, unusable = metric.usable(target.drop_vars("fold"), splits)
-    if len(target) < len(fold_of):
-        rest = target.assign_coords(fold=("presentation", fold_of[target["stimulus_id"].values]))
-        folds.check_size(rest, splits := folds.splits_of(rest), metric)
-    return Problem(target, splits, notes + filled + unusable)
 
-
-def _as_published(
-    trials: xr.DataArray, metric: Metric, protocol: Protocol, subject: str | None
-) -> Problem:
-    """Rows in the order of their first appearance, split as the protocol says."""
-    target = trials.drop_vars("fold", errors="ignore")
-    if not subject:
-        target = average_subjects(target)
-        ids = pd.unique(trials["stimulus_id"].values)
-        target = target.isel(presentation=pd.Index(target["stimulus_id"].values).get_indexer(ids))
-    if len(target) < MIN_ROWS[protocol.splitting]:
+def _split(
+    target: xr.DataArray, splitter: Splitter, metric: Metric, protocol: Protocol
+) -> tuple[xr.DataArray, list[Split], list[str]]:
+    if len(target) < splitter.min_rows:
         raise MbenchError(
-            f"The {protocol.name} protocol needs {MIN_ROWS[protocol.splitting]} rows; "
-            f"there are {len(target)}."
+            f"The {protocol.name} protocol needs {splitter.min_rows} rows; there are {len(target)}."
         )
-    splits = protocol.splits(target["group"].values)
-    target, notes = metric.usable(target, splits)
+    splits, filled = splitter.split(target), list[str]()
+    target, ids = target.drop_vars("fold", errors="ignore"), target["stimulus_id"].values
+    is_checked = splitter.keeps_groups and not isinstance(splitter, AllRows)
+    if is_checked:
+        _check(target, splits, metric)
+        target, filled = gaps.with_gaps_filled(target, splits)
+    target, unusable = metric.usable(target, splits)
+    if len(target) < len(ids):
+        splits = _on_rest(splits, pd.Index(target["stimulus_id"].values).get_indexer(ids))
+        if is_checked:
+            _check(target, splits, metric)
     if protocol.correlate_across == "targets" and target.sizes["neuroid"] < 3:
         raise MbenchError(
             f"The {protocol.name} protocol correlates across targets, so it needs at least 3; "
             f"there are {target.sizes['neuroid']}."
         )
-    return Problem(target, splits, notes)
+    return target, splits, filled + unusable
+
+
+def _on_rest(splits: list[Split], places: np.ndarray) -> list[Split]:
+    """The splits after rows were left out. `places` has each row's new number, or -1."""
+    moved = (Split(*(places[rows][places[rows] >= 0] for rows in split)) for split in splits)
+    return [split for split in moved if len(split.test)]
+
+
+def _check(target: xr.DataArray, splits: list[Split], metric: Metric) -> None:
+    """However the rows are split, as many must be tested as the standard folds need."""
+    texts, groups = target["stimulus"].values, target["group"].values
+    tested = np.array([row for split in splits for row in split.test], int)
+    if len(set(tested)) < len(tested) or any(
+        set(groups[split.train]) & set(groups[split.test]) for split in splits
+    ):
+        raise MbenchError(
+            "The splitter puts a group on both sides of a split, or tests a row twice. Correct it, "
+            "or set keeps_groups = False, which gives scores without intervals."
+        )
+    n_texts, n_groups = len(set(texts[tested])), len(set(groups[tested]))
+    smallest = min((len(set(texts[split.test])) for split in splits), default=0)
+    each = metric.capabilities.min_test_stimuli
+    if n_groups < N_FOLDS or n_texts < each * N_FOLDS or smallest < each:
+        raise MbenchError(
+            f"Too few stimuli to test: {n_texts} text(s) in {n_groups} group(s), with {smallest} "
+            f"in the smallest fold (groups that share a text count as one). {metric.name} needs "
+            f"at least {each * N_FOLDS} texts in {N_FOLDS} groups, and {each} in each fold."
+        )
+    if (fewest := min(len(set(groups[split.train])) for split in splits)) < MIN_TRAINING_GROUPS:
+        raise MbenchError(
+            f"Too few stimuli to train on: a fold leaves {fewest} group(s), and "
+            f"{MIN_TRAINING_GROUPS} are needed."
+        )

@@ -1,7 +1,8 @@
-"""Reading tables as people save them: any common separator, a title, empty rows, any case."""
+"""Reading the cells of a table from any common kind of file."""
 
 import csv
 import io
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -32,18 +33,30 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**20))
 
 
 def read_table(
-    path: Path,
-    key_columns: Collection[str],
+    path: str | os.PathLike[str],
+    key_columns: Collection[str] = (),
     encoding: str = "utf-8-sig",
     hint: str = "",
     *,
     keys_needed: bool = True,
 ) -> pd.DataFrame:
-    """Every cell as a string, indexed by line number. Parquet and JSON keep their fractions.
+    """Read a table as people save it: any common separator, a title, empty rows, any case.
 
-    The header is the row that names one of `key_columns`. If none does, `hint` is the way out; or,
-    without `keys_needed`, the header is the first full row.
+    Args:
+        path: A CSV, TSV, Excel, Parquet or JSON file, which may be compressed.
+        key_columns: The header is the row that names one of these, or without any the first full
+            row.
+        encoding: That of a text file.
+        hint: A sentence to add to the error if no row names a key column.
+        keys_needed: If False, the first full row is then the header.
+
+    Returns:
+        Every cell as a string, indexed by line number. Parquet and JSON keep their fractions.
+
+    Example:
+        times = mbench.read_table("rt.csv", ["sentence"])["rt"].astype(float)
     """
+    path = Path(path)
     within_limit("bytes of table", path.stat().st_size, path, "Use netCDF.")
     wanted = {column_key(name) for name in key_columns}
     if suffix_of(path) in (".parquet", *JSON):
@@ -54,7 +67,7 @@ def read_table(
         rows = _text_rows(path, wanted, encoding)
     if not rows:
         raise MbenchError(f"{path} is empty.")
-    if not (header := _find_header(rows, wanted)) and keys_needed:
+    if not (header := _find_header(rows, wanted)) and keys_needed and wanted:
         seen = listing((repr(cell[:80]) for cell in rows[0][1]), 10)
         raise MbenchError(
             f"{path} has no column named {' or '.join(key_columns)}; it starts with {seen}. {hint}"

@@ -1,7 +1,6 @@
 """Running a standard sequence-classification model, head and all."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +12,8 @@ from mbench.runtime.progress import progress
 
 
 @torch.inference_mode()
-def classify(network: Network, texts: Sequence[str]) -> tuple[np.ndarray, dict[str, Any]]:
-    """The index of each text's likeliest class, with notes and hardware."""
+def classify(network: Network, texts: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """The index of each text's likeliest class, and notes."""
     model, hardware = network.whole, network.hardware
     ids, notes = network.tokenise(texts)
     # Heads differ in how they find the last real token, so no batch is padded.
@@ -31,4 +30,4 @@ def classify(network: Network, texts: Sequence[str]) -> tuple[np.ndarray, dict[s
                 )
             classes[rows] = logits.argmax(dim=1).cpu().numpy()
             update(advance=len(rows))
-    return classes, {"notes": notes, **network.describe()}
+    return classes, notes

@@ -67,6 +67,8 @@ def prepare_layers(module: Any, hardware: Hardware) -> int:
     is_wrapped = any(hasattr(p, "base_layer") or hasattr(p, "_hf_hook") for p in module.modules())
     packs = module.config.model_type in BLOCKS and not is_wrapped and _can_pack(hardware)
     for name, part in list(module.named_modules()):
+        if part._forward_hooks or part._forward_pre_hooks:  # a replacement would lose them
+            continue
         if type(part) is NewGELUActivation:  # the same function in one step, not eight
             module.set_submodule(name, torch.nn.GELU("tanh"))
         if packs and type(part) in {torch.nn.Linear, Conv1D}:

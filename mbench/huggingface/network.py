@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from mbench.core.assemblies import layer_positions
-from mbench.core.contracts import Extraction
 from mbench.core.errors import MbenchError, listing
+from mbench.core.features import Extraction
 from mbench.huggingface.batching import batches, pad, pool, tokenise, usable_length
 from mbench.huggingface.fast_inference import BLOCKS, fast_float32, hidden_states, prepare_layers
 from mbench.huggingface.hardware import Hardware
@@ -94,8 +94,10 @@ class Network:
         return ids, [note] if n_cut else []
 
     @torch.inference_mode()
-    def pooled(self, texts: Sequence[str], how: Extraction) -> tuple[np.ndarray, dict[str, Any]]:
-        """Activations (layer, text, feature), with their layers, notes and hardware."""
+    def pooled(
+        self, texts: Sequence[str], how: Extraction
+    ) -> tuple[np.ndarray, list[int], list[str]]:
+        """Activations (layer, text, feature), with their layers and notes."""
         ids, notes = self.tokenise(texts)
         lengths = [len(tokens) for tokens in ids]
         values = None
@@ -112,7 +114,7 @@ class Network:
         assert values is not None
         if self.whole.config.is_encoder_decoder or "EncoderModel" in type(self.whole).__name__:
             notes.append("Only the encoder of this model is scored, not its decoder.")
-        return values, {"layers": layers, "notes": notes, **self.describe()}
+        return values, layers, notes
 
     def states(
         self, ids: Sequence[Sequence[int]], layers: tuple[str, ...] | None = None

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import get_args
 
-from mbench.core.contracts import Extraction, Pooling
 from mbench.core.errors import MbenchError, is_out_of_memory
+from mbench.core.features import Extraction, Pooling
 from mbench.huggingface.checkpoint import Use
 from mbench.huggingface.hardware import Hardware
 from mbench.huggingface.network import Network
 from mbench.huggingface.probes import MAX_DRIFT, drift, probe
-from mbench.store.digests import code_digest, digest, library_versions, remembered
+from mbench.store.digests import digest, remembered
 
 MAX_TRAINING_DRIFT = 0.1  # dropout disturbs the states far more than this
 DRIFTS = r'\{("\w+": (\d+\.\d+|Infinity)(, )?){3}\}'
@@ -25,9 +25,9 @@ def in_sound_precision(
     hardware: Hardware,
     how: Extraction,
     use: Use,
-    fingerprint: str | None,
+    model_key: str | None,
 ) -> Network:
-    """A network for `how`. What the check finds is remembered for a model with a fingerprint."""
+    """A network for `how`. What the check finds is remembered under any `model_key`."""
     if how.precision != "auto" or not hardware.bf16:
         network = load(hardware, use)
         if network.is_quantised and how.precision != "auto":
@@ -40,8 +40,8 @@ def in_sound_precision(
         checked.append(load(fp32, use))
         return json.dumps(_drifts_in_bf16(checked[0]))
 
-    key = digest(fingerprint, hardware.device.type, code_digest(__name__), library_versions())
-    drifts = json.loads(remembered(key, DRIFTS, check) if fingerprint else check())
+    key = digest(model_key, hardware.device.type)
+    drifts = json.loads(remembered(key, DRIFTS, check) if model_key else check())
     is_sound = drifts[how.pooling] <= (MAX_TRAINING_DRIFT if use == "training" else MAX_DRIFT)
     if use == "training" and not is_sound:
         log.info("bf16 is too coarse for this model, so it trains in fp32, and more slowly.")

@@ -5,7 +5,7 @@ from typing import get_args
 import numpy as np
 import torch
 
-from mbench.core.contracts import Pooling
+from mbench.core.features import Pooling
 from mbench.huggingface.batching import batches, pool
 from mbench.huggingface.network import Network
 

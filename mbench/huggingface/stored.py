@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import copy
+import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
-
-from mbench.core.contracts import Model
 from mbench.core.errors import MbenchError
+from mbench.core.model import Model
 from mbench.core.needs import Download
 from mbench.huggingface import locate
 from mbench.huggingface.checkpoint import Checkpoint, Use, read_json
@@ -57,19 +57,21 @@ class StoredModel(Transformer):
         return self.checkpoint.fingerprint()
 
     def fingerprint(self) -> str:
-        return digest([part._fingerprint for part in self._halves])
+        return digest([half._fingerprint for half in self._halves])
 
     @cached_property
     def _halves(self) -> list[StoredModel]:
-        swapped = self.checkpoint.folder / SECOND_HALF_FOLDER
+        folder = self.checkpoint.folder / SECOND_HALF_FOLDER
         record = read_record(self.checkpoint.folder)
         if not (record and record.options["cross_fit"] and record.half == 0):
             return [self]
-        if not (swapped / RECORD_FILE).is_file():
-            raise MbenchError(f"{self.name} was cross-fitted, but its twin {swapped} is missing.")
-        other = FolderModel(swapped)
-        other.name = self.name
-        return [self, other]
+        if not (folder / RECORD_FILE).is_file():
+            raise MbenchError(f"{self.name} was cross-fitted, but its half in {folder} is missing.")
+        second = copy.copy(self)
+        second.release()
+        second.checkpoint = locate.from_folder(folder)
+        second._fingerprint = second.checkpoint.fingerprint()
+        return [self, second]
 
     def halves(self) -> Sequence[Model]:
         return self._halves
@@ -106,45 +108,45 @@ class StoredModel(Transformer):
         return load_checkpoint(self.checkpoint, hardware, use)
 
 
-class FolderModel(StoredModel):
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+class HuggingFaceModel(StoredModel):
+    """A transformers checkpoint as a model, with all that the built-in ones have.
 
-    def canonical_name(self) -> str:
-        return str(self.folder.resolve())
+    That is pooling, layers, the check of precision, estimates of cost, LoRA adapters, caching and
+    fine-tuning. Register it as it is, or subclass it to change the network in `edit`.
+
+    Args:
+        source: A folder, as a `Path`; or the id of a repository on the Hub, as a string.
+        revision: A branch, tag or commit of that repository.
+
+    Example:
+        class Lesioned(mbench.HuggingFaceModel):
+            def edit(self, network):
+                network.encoder.layer[0].output.dense.weight.data.zero_()
+
+        register("bert-lesioned", lambda: Lesioned("google-bert/bert-base-cased"))
+    """
+
+    def __init__(self, source: str | os.PathLike[str], revision: str | None = None) -> None:
+        self.source = source if isinstance(source, str) else Path(source).expanduser().absolute()
+        self._revision = revision
+
+    def edit(self, network: Any) -> None:
+        """Change the transformers module in place, or add hooks to it, each time it is loaded."""
+
+    def load(self, hardware: Hardware, use: Use) -> Network:
+        network = super().load(hardware, use)
+        self.edit(network.whole)
+        return network
 
     def find(self) -> Checkpoint:
-        return locate.from_folder(self.folder)
+        if isinstance(self.source, Path):
+            return locate.from_folder(self.source)
+        return locate.from_hub(self.source, self.revision(), settled=not self.missing())
 
     def look_ahead(self) -> locate.Preview:
-        return locate.preview_folder(self.folder)
+        if isinstance(self.source, Path):
+            return locate.preview_folder(self.source)
+        return locate.preview_hub(self.source, self.revision())
 
-
-class HubModel(StoredModel):
-    class Options(Transformer.Options):
-        revision: str | None = Field(None, description="A branch, tag or commit, as in ID@REVISION")
-
-    def __init__(self, repo: str, revision: str | None = None, *, settled: str = "") -> None:
-        """A `settled` name is that of a repository which no longer changes."""
-        self.repo, self._named_revision, self._settled = repo, revision, settled
-
-    @property
     def revision(self) -> str | None:
-        named, option = self._named_revision, self.options.revision
-        if named and option not in {None, named}:
-            raise MbenchError(f"{self.name} has its revision in its name. Leave that option out.")
-        return named or option
-
-    def canonical_name(self) -> str:
-        name = self._settled or self.repo
-        return f"{name}@{self._named_revision}" if self._named_revision else name
-
-    def exists(self) -> bool:
-        is_known = self._settled and not self._named_revision
-        return bool(is_known) or locate.is_on_hub(self.repo, self._named_revision)
-
-    def find(self) -> Checkpoint:
-        return locate.from_hub(self.repo, self.revision, settled=not self.missing())
-
-    def look_ahead(self) -> locate.Preview:
-        return locate.preview_hub(self.repo, self.revision, settled=bool(self._settled))
+        return self._revision

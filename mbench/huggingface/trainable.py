@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
-from mbench.core.contracts import Pooling
 from mbench.core.errors import MbenchError, one_line
+from mbench.core.features import Pooling
 from mbench.huggingface.batching import batches, pool
 from mbench.huggingface.checkpoint import Checkpoint
 from mbench.huggingface.hub_code import no_hub_code

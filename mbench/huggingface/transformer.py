@@ -1,4 +1,4 @@
-"""The transformers model as a plugin. Torch is imported only when activations are not cached."""
+"""The transformers model as a plugin. Torch is imported only when a network must run."""
 
 from __future__ import annotations
 
@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
-from mbench.core.contracts import Extraction, Model, Precision
 from mbench.core.errors import MbenchError
+from mbench.core.features import Extraction, Features, Precision
+from mbench.core.model import Model
 from mbench.core.needs import Cost, Workload
+from mbench.core.records import Head, Seen, TrainingRecord
 from mbench.core.training import Trainable
-from mbench.data.leakage import Seen
 from mbench.huggingface import heads
 from mbench.huggingface.checkpoint import Use
 from mbench.runtime.machine import collection_paused
 from mbench.runtime.progress import progress
-from mbench.store import cache
-from mbench.store.digests import code_digest, digest, library_versions
-from mbench.store.trained import SEEN_FILE, TUNED_MARK, Head, TrainingRecord, read_record, read_seen
+from mbench.store.code import code_digest
+from mbench.store.digests import digest
+from mbench.store.trained import SEEN_FILE, TUNED_MARK, read_record, read_seen
 
 if TYPE_CHECKING:
-    import numpy as np
     import xarray as xr
 
     from mbench.huggingface.hardware import Hardware
@@ -43,6 +43,7 @@ class Transformer(Model):
             coerce_numbers_to_str=True,
         )
 
+    reads_text_only = True
     _network: tuple[tuple[str, str, str], Network] | None = None
 
     @abstractmethod
@@ -101,37 +102,40 @@ class Transformer(Model):
     def answers(self, task: str) -> bool:
         return self._head(task) is not None or self._wrong_index(task) is not None
 
-    def predictions(self, stimuli: xr.DataArray, task: str, extraction: Extraction) -> xr.DataArray:
+    def predictions(self, stimuli: xr.DataArray, task: str, extraction: Extraction) -> Features:
         import numpy as np
 
-        if (head := self._head(task)) and (folder := self.head_folder()):
-            how = extraction.model_copy(update={"pooling": head.pooling, "layers": ("last",)})
-            states = self.activations(stimuli, how)
-            weight, bias = heads.linear_head(folder, task)
-            logits = states.values[-1] @ weight.T + bias
-            if not np.isfinite(logits).all():
-                raise MbenchError(f"The head of {self.name} gives NaN or infinite values.")
-            labels, about = np.array(head.classes)[logits.argmax(axis=1)], states.attrs
-            if head.stale:
-                note = "The network was tuned further without this head, which was not refitted."
-                about["notes"] = [*about["notes"], note]
-        else:
+        if not ((found := self._head(task)) and (folder := self.head_folder())):
             from mbench.huggingface.classifier import classify
 
             network = self._network_for(extraction, "classes")
-            classes, about = classify(network, stimuli.values.tolist())
+            classes, notes = classify(network, stimuli.values.tolist())
             self.confirm_unchanged()
             labels = (classes == self._wrong_index(task)).astype(int)
-        return stimuli.copy(data=labels).assign_attrs(about)
+            return Features(stimuli.copy(data=labels), notes, **network.describe())
+        name, head = found
+        how = extraction.model_copy(update={"pooling": head.pooling, "layers": ("last",)})
+        states, (weight, bias) = self.activations(stimuli, how), heads.linear_head(folder, name)
+        logits = states.assembly.values[-1] @ weight.T + bias
+        if not np.isfinite(logits).all():
+            raise MbenchError(f"The head of {self.name} gives NaN or infinite values.")
+        labels, notes = np.array(head.classes)[logits.argmax(axis=1)], list(states.notes)
+        if head.stale:
+            notes.append("The network was tuned further without this head, which was not refitted.")
+        return replace(states, assembly=stimuli.copy(data=labels), notes=notes)
 
-    def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> xr.DataArray:
-        import numpy as np
-
+    def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> Features:
         from mbench.core.assemblies import make_activations
 
-        texts, rows = np.unique(stimuli["stimulus"].values, return_inverse=True)
-        values, about = self._cached_or_computed(texts.tolist(), extraction)
-        return make_activations(values[:, rows], stimuli, **about)
+        setting = extraction.device, extraction.precision, extraction.pooling
+        if self._network is None or self._network[0] != setting:
+            self._network = None
+            with progress(f"Loading {self.name}"), collection_paused():
+                self._network = setting, self._network_for(extraction, "states").prepared()
+        network = self._network[1]
+        values, layers, notes = network.pooled(stimuli.values.tolist(), extraction)
+        self.confirm_unchanged()
+        return Features(make_activations(values, stimuli, layers), notes, **network.describe())
 
     def confirm_unchanged(self) -> None:
         """Raise if the weights that were read may not be those of the fingerprint."""
@@ -139,10 +143,13 @@ class Transformer(Model):
     def release(self) -> None:
         self._network = None
 
-    def _head(self, task: str) -> Head | None:
+    def _head(self, task: str) -> tuple[str, Head] | None:
+        """With its name. That of a user's table is a path, which may have been typed otherwise."""
         record = read_record(folder) if (folder := self.head_folder()) else None
-        head = record.heads.get(task) if record else None
-        return head if head and head.classes else None
+        for name, head in record.heads.items() if record else ():
+            if head.classes and Path(name).resolve() == Path(task).expanduser().resolve():
+                return name, head
+        return None
 
     def _wrong_index(self, task: str) -> int | None:
         return self._index_of_wrong if task == heads.ETHICS else None
@@ -160,38 +167,12 @@ class Transformer(Model):
             return None
         return heads.wrong_index(self.config(), self.options.wrong_label)
 
-    def _cached_or_computed(
-        self, texts: list[str], extraction: Extraction
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        fingerprint, code = self.fingerprint(), code_digest(__name__)
-        if fingerprint is None or code is None:
-            return self._compute(texts, extraction)
-        all_layers = extraction.model_copy(update={"layers": None})
-        identity = fingerprint, texts, code, library_versions()
-        keys = [digest(identity, how.model_dump()) for how in (extraction, all_layers)]
-        for key in [] if extraction.fresh else keys:
-            if found := cache.load_array(key):
-                return found
-        computed = self._compute(texts, extraction)
-        cache.save_array(keys[0], *computed)
-        return computed
-
-    def _compute(
-        self, texts: list[str], extraction: Extraction
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        setting = extraction.device, extraction.precision, extraction.pooling
-        if self._network is None or self._network[0] != setting:
-            self._network = None
-            with progress(f"Loading {self.name}"), collection_paused():
-                self._network = setting, self._network_for(extraction, "states").prepared()
-        computed = self._network[1].pooled(texts, extraction)
-        self.confirm_unchanged()
-        return computed
-
     def _network_for(self, how: Extraction, use: Use) -> Network:
         from mbench.huggingface.precision import in_sound_precision
 
         hardware = self.hardware(how.device, how.precision)
         if use == "training":
             hardware = replace(hardware, spreads=False)
-        return in_sound_precision(self.load, hardware, how, use, self.fingerprint())
+        weights, code = self.cache_key(), code_digest(plugins=[self])
+        key = weights and code and digest(weights, code, self.options)
+        return in_sound_precision(self.load, hardware, how, use, key)

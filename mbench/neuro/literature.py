@@ -18,7 +18,8 @@ from mbench.neuro.atlas import AtlasFile, difumo
 from mbench.neuro.masks import parcel_weights
 from mbench.neuro.regions import FILES, N_PARCELS, TERMS
 from mbench.store import cache
-from mbench.store.digests import code_digest, digest
+from mbench.store.code import code_digest
+from mbench.store.digests import digest
 
 RADIUS_MM = 6
 FALSE_DISCOVERY_RATE = 0.01

@@ -59,3 +59,11 @@ def term_or_map(spec: str) -> str | Path:
     if not (path := Path(spec).expanduser().absolute()).is_file():
         raise MbenchError(f"There is no map {path}. Check the path.")
     return path
+
+
+def no_atlas(benchmark: object) -> MbenchError:
+    return MbenchError(
+        f"{benchmark} does not say where its targets lie, so it has no regions. Files from "
+        "`mbench data import-bids` do, and so does a plugin's benchmark with an `atlas`. For "
+        "others, give the targets a `weight` coordinate."
+    )

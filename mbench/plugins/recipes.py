@@ -5,12 +5,11 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from mbench.core.contracts import hookimpl
 from mbench.core.errors import MbenchError
+from mbench.core.plugin import Register, hookimpl
 from mbench.core.recipes import Recipe, Stage
 from mbench.data.formats import NETCDF, TABLES, beside, read_toml, suffix_of
 
@@ -42,7 +41,7 @@ class RecipeFile(BaseModel, extra="forbid"):
 
 
 @hookimpl
-def mbench_register_recipes(register: Callable[..., Any]) -> None:
+def mbench_register_recipes(register: Register) -> None:
     for name, (stages, description) in RECIPES.items():
         kind = FmriRecipe if any(FMRI in stage for stage in stages) else Recipe
         data = [{"benchmarks": dict.fromkeys(stage, 1.0)} for stage in stages]

@@ -1,12 +1,17 @@
-"""Loading plugins and calling their hooks, so that a broken one harms no other."""
+"""Loading plugins, so that a broken one harms no other.
 
-import copy
+Each hook implementation is registered within a guard. pluggy then calls them as it calls any.
+"""
+
 import inspect
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
 from importlib.metadata import entry_points
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import pluggy
 
@@ -14,7 +19,26 @@ from mbench.core.errors import MbenchError, one_line
 from mbench.registry import hookspecs
 
 log = logging.getLogger(__name__)
+
 Loaders = Iterable[tuple[str, Callable[[], object]]]
+
+
+class Origin(NamedTuple):
+    plugin: str
+    module: str
+
+
+@dataclass
+class Call:
+    """What happens within one call of a hook."""
+
+    skipped: Collection[str]
+    origin: Origin = field(default=Origin("", ""))  # of the implementation that ran last
+    answer: Any = None  # what that one returned, before any wrapper had its say
+    errors: dict[str, BaseException] = field(default_factory=dict)  # by plugin
+
+
+current_call: ContextVar[Call] = ContextVar("current_call")
 
 
 def installed() -> Loaders:
@@ -23,8 +47,7 @@ def installed() -> Loaders:
 
 class Plugins:
     def __init__(self, loaders: Loaders) -> None:
-        self._manager = pluggy.PluginManager("mbench")
-        self._manager.add_hookspecs(hookspecs)
+        self._manager = _new_manager()
         self.failures: dict[str, str] = {}
         for name, load in loaders:
             self._add(name, load)
@@ -33,43 +56,13 @@ class Plugins:
     def names(self) -> list[str]:
         return sorted(name for name, _ in self._manager.list_name_plugin())
 
-    def implementations(self, hook: str) -> Iterator[pluggy.HookImpl]:
-        """In pluggy's calling order, without the plugins that have failed."""
-        for implementation in reversed(getattr(self._manager.hook, hook).get_hookimpls()):
-            if implementation.plugin_name not in self.failures:
-                yield implementation
-
-    def first_result(self, hook: str, **arguments: Any) -> tuple[Any, pluggy.HookImpl | None]:
-        """What pluggy gives for a firstresult hook, and its origin unless a wrapper changed it.
-
-        An implementation that raises is passed over, and counts only if no other has a result.
-        """
-        results: list[tuple[Any, pluggy.HookImpl]] = []
-        errors: list[str] = []
-
-        def guarded(own: pluggy.HookImpl, *values: Any) -> Any:
-            try:
-                results.append((own.function(*values), own))
-            except MbenchError:
-                raise
-            except (Exception, SystemExit) as error:
-                spec = arguments["spec"]
-                what = repr(spec) if isinstance(spec, str) else f"a {type(spec).__name__}"
-                errors.append(
-                    f"The plugin {own.plugin_name} could not look up {what}: {one_line(error)}."
-                )
-                return None
-            return results[-1][0]
-
-        stand_ins = [copy.copy(own) for own in self.implementations(hook)][::-1]
-        for one in (one for one in stand_ins if not (one.wrapper or one.hookwrapper)):
-            one.function = partial(guarded, copy.copy(one))  # type: ignore[misc]
-        result = self._manager._hookexec(hook, stand_ins, arguments, firstresult=True)
-        if errors and result is None:
-            raise MbenchError(errors[0])
-        for message in errors:
-            log.warning("%s", message)
-        return result, next((own for given, own in results if given is result), None)
+    def call(self, hook: str, skipped: Collection[str] = (), **arguments: Any) -> tuple[Any, Call]:
+        """pluggy's result, and what happened. An implementation that raises counts as silent."""
+        token = current_call.set(call := Call({*skipped, *self.failures}))
+        try:
+            return getattr(self._manager.hook, hook)(**arguments), call
+        finally:
+            current_call.reset(token)
 
     def fail(self, name: str, error: BaseException) -> None:
         self.failures[name] = one_line(error)
@@ -79,25 +72,48 @@ class Plugins:
         while self._manager.has_plugin(name) or name in self.failures:
             name += "+"  # two packages may give their entry points one name
         try:
-            plugin = load()
-            _check_hooks(plugin)
-            self._manager.register(plugin, name)
+            self._manager.register(_guarded(name, load()), name)
         except (Exception, SystemExit) as error:
             self.fail(name, error)
 
 
-def call(implementation: pluggy.HookImpl, **arguments: Any) -> Any:
-    return implementation.function(*(arguments[name] for name in implementation.argnames))
+def _new_manager() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("mbench")
+    manager.add_hookspecs(hookspecs)
+    return manager
 
 
-def module_of(implementation: pluggy.HookImpl) -> str:
-    plugin = implementation.plugin
-    return plugin.__name__ if inspect.ismodule(plugin) else plugin.__module__
-
-
-def _check_hooks(plugin: object) -> None:
-    """Raise for a misspelt hook or a wrong signature, before anything is registered."""
-    trial = pluggy.PluginManager("mbench")
-    trial.add_hookspecs(hookspecs)
+def _guarded(name: str, plugin: object) -> SimpleNamespace:
+    """The plugin's hooks within guards. This raises for a misspelt hook or a wrong signature."""
+    trial, hooks = _new_manager(), {}
     trial.register(plugin)
     trial.check_pending()
+    origin = Origin(name, plugin.__name__ if inspect.ismodule(plugin) else plugin.__module__)
+    for attribute in dir(plugin):
+        if (marks := trial.parse_hookimpl_opts(plugin, attribute)) is not None:
+            spec = getattr(trial.hook, marks.get("specname") or attribute).spec
+            resolves, function = bool(spec and spec.opts["firstresult"]), getattr(plugin, attribute)
+            if not (marks.get("wrapper") or marks.get("hookwrapper")):
+                hooks[attribute] = _guard(function, origin, resolves=resolves)
+            elif resolves:
+                hooks[attribute] = function
+            else:
+                raise TypeError(f"only a resolver may be a wrapper, and {attribute} is none")
+    return SimpleNamespace(**hooks)
+
+
+def _guard(function: Callable[..., Any], origin: Origin, *, resolves: bool) -> Callable[..., Any]:
+    @wraps(function)
+    def guarded(*args: Any, **keywords: Any) -> Any:
+        call = current_call.get()
+        call.origin, call.answer = origin, None
+        try:
+            if origin.plugin not in call.skipped:
+                call.answer = function(*args, **keywords)
+        except (Exception, SystemExit) as error:
+            if resolves and isinstance(error, MbenchError):
+                raise  # the name is this resolver's, and the message is for the user
+            call.errors[origin.plugin] = error
+        return call.answer
+
+    return guarded

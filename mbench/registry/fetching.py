@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from mbench.core.options import refuse_unknown
-from mbench.data.sources import Source, fetch
+from mbench.core.options import Router, refuse_unknown
+from mbench.data.sources import Source, fetch, published_sources
 from mbench.registry import default_registry
+from mbench.registry.lookup import create
 
 
 def fetch_benchmarks(names: Sequence[str], options: Mapping[str, Any]) -> Iterator[tuple[str, int]]:
@@ -26,16 +27,14 @@ def stimuli(name: str, options: Mapping[str, Any]) -> Iterator[dict[str, str]]:
     """Each text that a model is shown, those of a training split included."""
     from mbench.core.assemblies import normalise, presentations_of, stimuli_of
 
-    benchmark = default_registry().create("benchmark", name).configured(options)
-    refuse_unknown(options, [benchmark.Options])
-    dataset = benchmark.load()
+    dataset = create("benchmark", name, **options).load()
     for part in (part for part in (dataset.train, dataset.target) if part is not None):
         rows = presentations_of(stimuli_of(normalise(part)))
         yield from rows[["stimulus_id", "stimulus"]].to_dict("records")
 
 
 def fetch_model(name: str, options: Mapping[str, Any]) -> None:
-    default_registry().create("model", name).configured(options).fingerprint()
+    default_registry().create("model", name, Router(options)).fingerprint()
 
 
 def data_status(names: Sequence[str], options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -52,9 +51,9 @@ def data_status(names: Sequence[str], options: Mapping[str, Any]) -> Iterator[di
 
 
 def _sources(names: Sequence[str], options: Mapping[str, Any]) -> dict[str, list[Source]]:
-    registry = default_registry()
-    entries = [registry.find("benchmark", name) for name in names] or registry.entries("benchmark")
-    benchmarks = [entry.create().configured(options) for entry in entries]
-    refuse_unknown(options, [benchmark.Options for benchmark in benchmarks])
-    found = {b.name: [s for s in b.sources() or () if isinstance(s, Source)] for b in benchmarks}
+    registry, router = default_registry(), Router(options)
+    wanted = names or [entry.name for entry in registry.entries("benchmark")]
+    benchmarks = [registry.create("benchmark", name, router) for name in wanted]
+    refuse_unknown(options, router.declared)
+    found = {benchmark.name: published_sources(benchmark) for benchmark in benchmarks}
     return {name: sources for name, sources in found.items() if sources or names}

@@ -1,19 +1,18 @@
 """The hooks that a plugin may implement."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any
 
 import pluggy
 
-from mbench.core.contracts import Benchmark, Model
+from mbench.core.benchmark import Benchmark, Imported
+from mbench.core.model import Model
+from mbench.core.plugin import Register
 from mbench.core.recipes import Recipe
 from mbench.core.training import End, EpochEnd, Start, Step
 
 hookspec = pluggy.HookspecMarker("mbench")
-
-
-class Register(Protocol):
-    def __call__(self, name: str, factory: Callable[[], Any], description: str = "") -> None: ...
 
 
 @hookspec
@@ -32,6 +31,16 @@ def mbench_register_metrics(register: Register) -> None:
 
 
 @hookspec
+def mbench_register_readouts(register: Register) -> None:
+    """Call `register` for each way of reading a model."""
+
+
+@hookspec
+def mbench_register_protocols(register: Register) -> None:
+    """Call `register` for each protocol."""
+
+
+@hookspec
 def mbench_register_recipes(register: Register) -> None:
     """Call `register` for each fine-tuning recipe."""
 
@@ -47,13 +56,20 @@ def mbench_resolve_model(
 
 
 @hookspec(firstresult=True)
-def mbench_resolve_benchmark(spec: object) -> Callable[[], Benchmark] | None:
+def mbench_resolve_benchmark(
+    spec: object, find: Callable[[str, object], Any]
+) -> Callable[[], Benchmark] | None:
     """A factory for what cannot be listed, such as a path or a DataFrame; else None."""
 
 
 @hookspec(firstresult=True)
 def mbench_resolve_recipe(spec: object) -> Callable[[], Recipe] | None:
     """A factory for what cannot be listed, such as a file; else None."""
+
+
+@hookspec(firstresult=True)
+def mbench_resolve_preset(spec: str) -> Callable[[Path, Path, dict[str, Any]], Imported] | None:
+    """For `import-bids --preset`: a function of the BIDS folder, the output and the settings."""
 
 
 @hookspec

@@ -1,28 +1,37 @@
-"""From a name, a path or an object to a model, benchmark or metric."""
+"""From a name, a path or an object to a plugin."""
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any, Literal, get_args
 
-from mbench.core.contracts import Benchmark, Metric, Model
+from mbench.core.benchmark import Benchmark
 from mbench.core.errors import MbenchError, ModelNotFoundError, one_line, suggestion
+from mbench.core.metric import Metric
+from mbench.core.model import Model
+from mbench.core.options import Router, refuse_unknown
+from mbench.core.plugin import Plugin, modules_of
+from mbench.core.protocols import Protocol
+from mbench.core.readout import Readout
 from mbench.core.recipes import Recipe
 from mbench.core.training import End, EpochEnd, Event, Listener, Start, Step
-from mbench.registry.discovery import Loaders, Plugins, call, installed, module_of
+from mbench.registry.discovery import Loaders, Origin, Plugins, current_call, installed
 from mbench.store.trained import TrainedModel
 
-Kind = Literal["model", "benchmark", "metric", "recipe"]
+Kind = Literal["model", "benchmark", "metric", "readout", "protocol", "recipe"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 CONTRACTS: dict[Kind, type] = {
     "model": Model,
     "benchmark": Benchmark,
     "metric": Metric,
+    "readout": Readout,
+    "protocol": Protocol,
     "recipe": Recipe,
 }
+RESOLVED = ("model", "benchmark", "recipe")  # the kinds that may be paths and objects too
 EVENT_HOOKS = {Start: "start", Step: "step", EpochEnd: "epoch_end", End: "end"}
 
 log = logging.getLogger(__name__)
@@ -32,7 +41,7 @@ log = logging.getLogger(__name__)
 class Entry:
     kind: Kind
     plugin: str
-    module: str | None  # None for a live object, whose code and state cannot be known
+    modules: tuple[str, ...] | None  # None for a live object, whose code and state cannot be known
     name: str
     factory: Callable[[], Any]
     description: str = ""
@@ -53,6 +62,7 @@ class Entry:
             )
         plugin: Any = made
         plugin.name = self.name or plugin.name or type(plugin).__name__
+        plugin.modules = self.modules
         return plugin
 
 
@@ -77,24 +87,43 @@ class Registry:
             return entry
         if not isinstance(spec, str | os.PathLike):
             raise MbenchError(f"Cannot use a {type(spec).__name__} as a {kind}.")
-        nor_path = "" if kind == "metric" else ", and there is no such path"
+        nor_path = ", and there is no such path" if kind in RESOLVED else ""
         raise MbenchError(f"Unknown {kind} '{spec}'{nor_path}. {self.suggest(kind, str(spec))}")
 
-    def create(self, kind: Kind, spec: object) -> Any:
-        return self.find(kind, spec).create()
+    def create(
+        self,
+        kind: Kind,
+        spec: object,
+        router: Router | None = None,
+        defaults: Mapping[str, Any] = {},
+    ) -> Any:
+        """With a `router`, the plugin has its options: the user's, or else `defaults`."""
+        made = self.find(kind, spec).create()
+        if router is None:
+            return made
+        return made.configured({**defaults, **router.options_for(made.Options, kind)})
+
+    def resolve(self, what: str, spec: object, **more: Any) -> tuple[Any, Origin | None]:
+        """The first resolver's answer, and its origin unless a wrapper changed it."""
+        answer, call = self.plugins.call(f"mbench_resolve_{what}", spec=spec, **more)
+        shown = repr(spec) if isinstance(spec, str) else f"a {type(spec).__name__}"
+        for plugin, error in call.errors.items():
+            message = f"The plugin {plugin} could not look up {shown}: {one_line(error)}."
+            if answer is None:
+                raise MbenchError(message)
+            log.warning("%s", message)
+        return answer, call.origin if answer is call.answer else None
 
     def announcer(self) -> Listener:
         """Calls the training hooks. One that fails is dropped for that run, which goes on."""
-        dropped = []
+        dropped: dict[str, list[str]] = {name: [] for name in EVENT_HOOKS.values()}
 
         def announce(event: Event) -> None:
-            for hook in self.plugins.implementations(f"mbench_training_{EVENT_HOOKS[type(event)]}"):
-                try:
-                    if hook not in dropped:
-                        call(hook, event=event)
-                except Exception as error:
-                    dropped.append(hook)
-                    log.warning("A hook of %s is dropped: %s.", hook.plugin_name, one_line(error))
+            name = EVENT_HOOKS[type(event)]
+            _, call = self.plugins.call(f"mbench_training_{name}", dropped[name], event=event)
+            for plugin, error in call.errors.items():
+                dropped[name].append(plugin)
+                log.warning("A hook of %s is dropped: %s.", plugin, one_line(error))
 
         return announce
 
@@ -114,37 +143,57 @@ class Registry:
     def _collect(self, kind: Kind) -> list[Entry]:
         entries: list[Entry] = []
 
-        def register(
-            plugin: str, module: str, name: str, factory: Any, description: str = ""
-        ) -> None:
+        def register(name: str, factory: Any, description: str = "") -> None:
             if not (isinstance(name, str) and name and callable(factory)):
                 raise TypeError(f"register needs a name and a callable, not {name!r}, {factory!r}")
-            entries.append(Entry(kind, plugin, module, name, factory, str(description)))
+            plugin, module = current_call.get().origin
+            entries.append(Entry(kind, plugin, (module,), name, factory, str(description)))
 
-        for hook in self.plugins.implementations(f"mbench_register_{kind}s"):
-            try:
-                call(hook, register=partial(register, hook.plugin_name, module_of(hook)))
-            except (Exception, SystemExit) as error:
-                self.plugins.fail(hook.plugin_name, error)
+        _, call = self.plugins.call(f"mbench_register_{kind}s", register=register)
+        for plugin, error in call.errors.items():
+            self.plugins.fail(plugin, error)
         return entries
 
     def _resolve(self, kind: Kind, spec: object) -> Entry | None:
-        if kind == "metric":
+        if kind not in RESOLVED:
             return None
         name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else ""
         name = spec.name if isinstance(spec, TrainedModel) else name
-        factory, hook = self.plugins.first_result(
-            f"mbench_resolve_{kind}", spec=spec, find=self.create
-        )
+        built_on: list[Plugin] = []
+
+        def find(kind: Kind, spec: object) -> Plugin:
+            built_on.append(self.create(kind, spec))
+            return built_on[-1]
+
+        factory, origin = self.resolve(kind, spec, find=find)
         if not factory:
             return None
-        plugin, module = (hook.plugin_name, module_of(hook)) if hook else ("wrapper", None)
+        modules = None
+        if origin and name and all(plugin.modules for plugin in built_on):
+            modules = (origin.module, *(m for plugin in built_on for m in modules_of(plugin)))
         # A recipe's name becomes part of a model's, which a path cannot.
-        return Entry(
-            kind, plugin, module if name else None, "" if kind == "recipe" else name, factory
-        )
+        name = "" if kind == "recipe" else name
+        return Entry(kind, origin.plugin if origin else "wrapper", modules, name, factory)
 
 
 @cache
 def default_registry() -> Registry:
     return Registry(installed())
+
+
+def create(kind: Kind, spec: object, /, **options: Any) -> Any:
+    """Make an installed plugin, to use it directly or to build on it.
+
+    Args:
+        kind: "model", "benchmark", "metric", "readout", "protocol" or "recipe".
+        spec: Its name, or whatever else `score` takes for that kind.
+        **options: The plugin's options.
+
+    Example:
+        responses = mbench.create("benchmark", "demo.tom").load().target
+    """
+    if kind not in KINDS:
+        raise MbenchError(f"There is no kind of plugin {kind!r}. {suggestion(kind, KINDS)}")
+    plugin = default_registry().create(kind, spec, router := Router(options))
+    refuse_unknown(options, router.declared)
+    return plugin

@@ -1,75 +1,24 @@
 """Results as others may see them: the newest of each kind, with no local paths."""
 
-import logging
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
-
 from mbench.core.result import Score
 from mbench.store import results
 from mbench.store.digests import digest
-
-log = logging.getLogger(__name__)
-
-
-class _Training(BaseModel):
-    base: str
-    recipe: str
-    options: dict[str, Any]
-
-
-class _Model(BaseModel):
-    name: str
-    fingerprint: Any
-    training: _Training | None = None
-
-
-class _Benchmark(BaseModel):
-    name: str
-    kind: str
-    version: Any
-
-
-class _Provenance(BaseModel):
-    created: str
-    model: _Model
-    benchmark: _Benchmark
-    data: dict[str, str] | None
-    stimuli: str
-    responses: str
-    scoring_options: dict[str, Any]
-    chosen: dict[str, Any]
-    influence: list[FiniteFloat] | None
-
-
-def is_rankable(result: Score) -> bool:
-    """Whether its provenance has all that rankings and reports rely on."""
-    try:
-        _Provenance.model_validate(result.provenance, strict=True)
-    except ValidationError:
-        log.warning(
-            "A result of %s on %s has a damaged provenance, so it is not used.",
-            result.model,
-            result.benchmark,
-        )
-        return False
-    return True
 
 
 def public_results() -> list[Score]:
     """Of results with the same names, options and stimuli, only the newest stays."""
 
     def kind(result: Score) -> Hashable:
-        names = [result.provenance[part]["name"] for part in ("model", "benchmark")]
+        names = [result.provenance["model"]["name"], result.provenance["benchmark"]["name"]]
         # Data in memory has no lasting name, so other data is another benchmark.
         outdated = {} if result.benchmark.startswith("live:") else {"data": None, "n_targets": None}
         return digest(names, variant_of(result), terms_of(result) | outdated)
 
-    return [
-        _public(result) for result in newest(filter(is_rankable, results.stored_results()), kind)
-    ]
+    return [_public(result) for result in newest(results.stored_results(), kind)]
 
 
 def newest(found: Iterable[Score], kind: Callable[[Score], Hashable]) -> list[Score]:
@@ -80,17 +29,16 @@ def newest(found: Iterable[Score], kind: Callable[[Score], Hashable]) -> list[Sc
 def terms_of(result: Score) -> dict[str, Any]:
     """All that two results must share to be ranked together."""
     made = result.provenance
-    by_head = result.scored_layers == ["head"]
-    readout = "head" if by_head else "probe" if made["benchmark"]["kind"] == "labels" else None
-    # Which training file a probe would have read is nothing to a head.
-    ignored = {"readout", "train", "encoding"} if by_head else {"readout"}
+    # Results of format 1 list `readout` among their options, and a head's list its training file.
+    ignored = {"readout", "train", "encoding"} if result.readout == "head" else {"readout"}
+    options = made["scoring_options"]
     return {
         "benchmark": result.benchmark,
         "version": made["benchmark"]["version"],
         "metric": result.metric,
         "protocol": result.protocol,
-        "readout": readout,
-        "options": {k: v for k, v in made["scoring_options"].items() if k not in ignored},
+        "readout": result.readout,
+        "options": {k: v for k, v in options.items() if v is not None and k not in ignored},
         "simulated": result.simulated,
         "n_stimuli": result.n_stimuli,
         "n_targets": result.n_targets,

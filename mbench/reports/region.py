@@ -12,11 +12,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from nilearn import plotting
 
+from mbench.core.benchmark import Atlas
 from mbench.core.errors import MbenchError
 from mbench.data.netcdf import load_assembly
 from mbench.neuro.atlas import difumo
-from mbench.neuro.masks import Region, atlas_of, find_region
-from mbench.neuro.regions import term_or_map
+from mbench.neuro.regions import no_atlas, term_or_map
+from mbench.neuro.selection import Region, find_region
+from mbench.registry import default_registry
 from mbench.store.files import atomic_file, refuse_to_overwrite
 
 MAX_LISTED = 15
@@ -24,8 +26,16 @@ MAX_LISTED = 15
 
 @dataclass(frozen=True)
 class RegionFiles:
+    """What `roi` found and wrote.
+
+    Attributes:
+        about: A sentence on where the region comes from.
+        parcels: Each one's `parcel` number, `name` and `weight`, the heaviest first.
+        mask, picture: The NIfTI file and the PNG file.
+    """
+
     about: str
-    parcels: pd.DataFrame  # parcel, name and weight, the heaviest first
+    parcels: pd.DataFrame
     mask: Path
     picture: Path
 
@@ -50,18 +60,28 @@ def roi(
     data: str | Path | None = None,
     threshold: float | None = None,
 ) -> RegionFiles:
-    """Build the region of a term or a map, on DiFuMo 1,024 or on the atlas of imported `data`."""
+    """Build the region of a term or a map, and write its mask and its picture.
+
+    Args:
+        region: A term of the NeuroSynth literature, or the path of a NIfTI map.
+        output: The folder to write in.
+        data: A file from `import_bids`, whose atlas is used in place of DiFuMo's 1,024 parcels.
+        threshold: For a map, the value above which a voxel counts.
+
+    Example:
+        mbench.roi("theory mind").parcels
+    """
     spec = term_or_map(str(region))
     if threshold is not None and not isinstance(spec, Path):
         raise MbenchError("A threshold is for a map of your own; a term's map has one already.")
     if data:
+        if (atlas := default_registry().create("benchmark", Path(data)).atlas()) is None:
+            raise no_atlas(data)
         assembly = load_assembly(data)
-        labels, space = atlas_of(assembly, data)
         names = pd.Series(assembly["name"].values, assembly["parcel"].values)
     else:
-        atlas = difumo()
-        labels, space, names = atlas.labels, "MNI152", atlas.regions.set_index("parcel")["name"]
-    found = find_region(spec, labels, space, threshold)
+        atlas, names = Atlas(difumo().path), difumo().regions.set_index("parcel")["name"]
+    found = find_region(spec, atlas, threshold)
 
     stem = re.sub(r"\W+", "-", re.sub(r"\.nii(\.gz)?$", "", found.name)).strip("-")
     stem += "-region" if threshold is None else f"-above-{threshold:g}"

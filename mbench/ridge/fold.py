@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 
-from mbench.core.assemblies import target_weights
-from mbench.core.protocols import Protocol, Split
+from mbench.core.protocols import Split
 from mbench.ridge.agreement import Correlation, r_squared
 from mbench.ridge.partition import inner_products
 from mbench.ridge.solver import (
@@ -19,7 +18,6 @@ from mbench.ridge.solver import (
     tells_apart,
 )
 from mbench.runtime.parallel import column_chunks
-from mbench.stats.estimates import membership
 
 # Features are decomposed in float64. Products with the targets, once those are standardised, are
 # twice as fast in float32 and lose nothing that shows in a score.
@@ -38,12 +36,21 @@ class FoldResult:
     products: np.ndarray | float = 0  # for the variance partition
 
 
+class Problem(NamedTuple):
+    """All that the folds share."""
+
+    responses: np.ndarray  # (rows, targets)
+    groups: np.ndarray  # (rows)
+    units: np.ndarray  # (units, rows): 1 where a row belongs to a unit
+    weights: np.ndarray  # (targets), summing to 1
+    penalties: np.ndarray
+
+
 class Fold:
-    def __init__(self, target: xr.DataArray, split: Split, protocol: Protocol) -> None:
-        order, self._blocks = by_group_size(target["group"].values[split.train])
-        self._responses, self._split = target.values, Split(split.train[order], split.test)
-        self._weights, self._penalties = target_weights(target), np.array(protocol.penalties)
-        units = membership(target["unit"].values)[1].astype(WORKING_DTYPE)
+    def __init__(self, problem: Problem, split: Split) -> None:
+        self._responses, groups, units, self._weights, self._penalties = problem
+        order, self._blocks = by_group_size(groups[split.train])
+        self._split = Split(split.train[order], split.test)
         self._tested = units[:, split.test].sum(axis=1) > 0
         self._test_units = units[self._tested][:, split.test]
         self._train_units = units[:, self._split.train]

@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mbench.runtime.parallel import chunks
+
 RANK_TOLERANCE = 1e-11
 BY_ROW_UP_TO = (
     1500  # beyond this, summing each unit's rows first is the cheaper way to `training_influence`
@@ -89,6 +91,12 @@ def by_group_size(groups: np.ndarray) -> tuple[np.ndarray, list[tuple[int, int]]
     return np.lexsort([codes, counts[codes]]), list(zip(n_groups, sizes, strict=True))
 
 
+def best_penalties(errors: np.ndarray, *, shared: bool = False) -> np.ndarray:
+    """From errors (n_penalties, ..., n_targets): each target's penalty, or the same for all."""
+    counted = errors.sum(axis=-1, keepdims=True) if shared else errors
+    return np.broadcast_to(counted.argmin(axis=0), errors.shape[1:])
+
+
 class Fit(NamedTuple):
     predicted: np.ndarray  # (..., n_test, n_targets)
     left_out: np.ndarray  # (..., n_train, n_targets): the residuals with each group left out
@@ -108,15 +116,23 @@ class GroupRidge:
         self._gains = components.gains(penalties).astype(components.train.dtype)
         self._corrections = [self._corrections_for(z) for z in self._grouped(components.train)]
 
-    def fit(self, responses: np.ndarray) -> Fit:
+    def errors(self, responses: np.ndarray, projected: np.ndarray | None = None) -> np.ndarray:
+        """The squared leave-one-group-out error as (n_penalties, ..., n_targets)."""
         z, penalties = self._components.train, range(len(self._gains))
-        projected = z.mT @ responses
         if 4 * len(responses) <= responses.shape[1]:  # few rows: first find what maps them
             identity = np.eye(len(responses), dtype=z.dtype)
             each = (self._left_out(k, identity, z.mT) @ responses for k in penalties)
         else:
+            projected = z.mT @ responses if projected is None else projected
             each = (self._left_out(k, responses, projected) for k in penalties)
-        choice = np.argmin(list(map(squared_lengths, each)), axis=0)
+        return np.array(list(map(squared_lengths, each)))
+
+    def fit(self, responses: np.ndarray, choice: np.ndarray | None = None) -> Fit:
+        """`choice` gives each target's penalty, if that is not to be the one of least error."""
+        z, penalties = self._components.train, range(len(self._gains))
+        projected = z.mT @ responses
+        if choice is None:
+            choice = best_penalties(self.errors(responses, projected))
         chosen = (choice[..., None, :] == np.c_[penalties]).astype(z.dtype)
 
         coefficients = _picked(self._gains, chosen) * projected
@@ -151,7 +167,7 @@ class GroupRidge:
         tests = [(test[..., rows, :], gradient[..., rows, :]) for rows in test_units > 0]
         trains = [(train[..., rows, :], fit.left_out[..., rows, :]) for rows in train_units > 0]
         # Summed over a unit's rows, each side is (components, targets); a tile stays in the cache.
-        for parts, some in product(_tiles(train.shape[-1]), _tiles(gradient.shape[-1])):
+        for parts, some in product(*(chunks(side.shape[-1], TILE) for side in (train, gradient))):
             slopes, shifts = (
                 np.stack([z[..., parts].mT @ values[..., some] for z, values in side], axis=-3)
                 for side in (tests, trains)
@@ -195,7 +211,3 @@ class GroupRidge:
 def _picked(by_penalty: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """From (n_penalties, ..., n) to (..., n, n_targets), by each target's own penalty."""
     return np.moveaxis(by_penalty, 0, -1) @ chosen
-
-
-def _tiles(length: int) -> list[slice]:
-    return [slice(start, start + TILE) for start in range(0, length, TILE)]

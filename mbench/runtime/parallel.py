@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any, TypeVar
 
 from mbench.runtime import machine
-from mbench.runtime.progress import progress
 
 CELLS_AT_ONCE = 2**23
 
@@ -17,11 +16,13 @@ T = TypeVar("T")
 def run_on_cores(
     work: Callable[..., T],
     jobs: Sequence[tuple[Any, ...]],
-    description: str,
     bytes_each: int = 0,
-    most: int | None = None,
+    *,
+    memory: int = WORKING_BYTES,
+    max_workers: int | None = None,
+    update: Callable[..., None] = lambda **_: None,
 ) -> list[T]:
-    """`work(*job)` for each job, in order.
+    """`work(*job)` for each job, in order. `update` hears of each, as a progress bar would.
 
     Small decompositions share cores badly, so the threads that BLAS may use (OMP_NUM_THREADS)
     each take a job of their own, as far as memory allows.
@@ -29,10 +30,11 @@ def run_on_cores(
     blas = _blas()
     # Apple's Accelerate does not say how many threads it has.
     cores = max((library["num_threads"] for library in blas.info()), default=0) or machine.cores()
-    workers = max(1, min(most or cores, len(jobs), WORKING_BYTES // max(bytes_each, 1)))
+    workers = max(1, min(max_workers or cores, len(jobs), memory // max(bytes_each, 1)))
     pool = ThreadPoolExecutor(workers)
     results = []
-    with blas.limit(limits=max(1, cores // workers)), progress(description, len(jobs)) as update:
+    update(total=len(jobs))
+    with blas.limit(limits=max(1, cores // workers)):
         try:
             for result in pool.map(lambda job: work(*job), jobs):
                 results.append(result)
@@ -50,7 +52,12 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def chunks(length: int, size: int) -> list[slice]:
+    """Slices of at most `size`. Importing scikit-learn for gen_batches takes half a second."""
+    return [slice(start, start + size) for start in range(0, length, size)]
+
+
 def column_chunks(shape: tuple[int, ...], cells: int | None = None) -> list[slice]:
+    """A wide array a few columns at a time, so that working memory stays bounded."""
     n_rows, n_columns = shape
-    step = max(1, (cells or CELLS_AT_ONCE) // n_rows)
-    return [slice(start, start + step) for start in range(0, n_columns, step)]
+    return chunks(n_columns, max(1, (cells or CELLS_AT_ONCE) // n_rows))

@@ -1,19 +1,21 @@
 """Comparing models: paired over stories, with the seeds' variance counted."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from mbench.core.comparison import Comparison, Contrast, Difference
-from mbench.core.contracts import Pooling, Precision
 from mbench.core.errors import MbenchError
-from mbench.core.protocols import protocol_named
+from mbench.core.features import Pooling, Precision
+from mbench.core.protocols import DEFAULT_PROTOCOL
 from mbench.core.result import Score
 from mbench.registry import default_registry
-from mbench.scoring.jobs import plan
-from mbench.scoring.score import plan_settings, run
-from mbench.stats.estimates import ALPHA, Jackknife, Sampled
+from mbench.scoring.jobs import Job, plan
+from mbench.scoring.score import extraction_of, options_of, run
+from mbench.stats.estimates import ALPHA, Jackknife
+from mbench.stats.significance import paired_difference
+from mbench.training.account import Account
 
 
 def compare(
@@ -22,7 +24,7 @@ def compare(
     benchmarks: object,
     *,
     metric: object = None,
-    protocol: str = "standard",
+    protocol: object = DEFAULT_PROTOCOL,
     pooling: Pooling | None = None,
     layers: Sequence[int | str] | int | str | None = None,
     precision: Precision = "auto",
@@ -31,35 +33,56 @@ def compare(
     options: Mapping[str, Any] | None = None,
     **more_options: Any,
 ) -> list[Comparison]:
-    """Is `other` better than `base`? One answer for each benchmark.
+    """Test whether `other` is better than `base`, on the texts that neither was tuned on.
 
-    Each of the three is one name, path or object, or a list: of several seeds' runs, or benchmarks.
+    Args:
+        base, other: Each a model as for `score`, or a list of several seeds' runs.
+        benchmarks: A benchmark as for `score`, or a list. The p-values are corrected for their
+            number.
+        metric, protocol, pooling, layers, precision, device, train, options: As for `score`.
+
+    Returns:
+        A `Comparison` for each benchmark.
+
+    Example:
+        (found,) = mbench.compare("tf-idf", "bert-base-cased", "demo.tom")
+        found.difference, found.ci, found.p_value
     """
-    extraction = {"pooling": pooling, "layers": layers, "precision": precision, "device": device}
+    bases, others, data = (s if isinstance(s, list) else [s] for s in (base, other, benchmarks))
     return compare_runs(
-        *(spec if isinstance(spec, list) else [spec] for spec in (base, other, benchmarks)),
+        bases,
+        others,
+        data,
+        lambda account: account.approve(train=train is True),
         metric=metric,
         protocol=protocol,
-        **plan_settings(extraction, train, {**(options or {}), **more_options}),
+        extraction=extraction_of(pooling, layers, precision, device),
+        options=options_of(options, more_options, train),
     )
 
 
 def compare_runs(
-    base: list[Any], other: list[Any], benchmarks: list[Any], **settings: Any
+    base: list[Any],
+    other: list[Any],
+    benchmarks: list[Any],
+    review: Callable[[Account], None],
+    **settings: Any,
 ) -> list[Comparison]:
+    """`review` sees the account before any work, and raises to stop it."""
     if not (base and other and benchmarks):
         raise MbenchError("A comparison needs a model on each side, and a benchmark.")
-    if not protocol_named(settings["protocol"]).by_groups:
-        raise MbenchError(
-            f"The {settings['protocol']} protocol has no calibrated test. Leave it out."
-        )
     benchmarks = list(
         {spec if isinstance(spec, str) else id(spec): spec for spec in benchmarks}.values()
     )
     controls = [default_registry().create("benchmark", spec).control_region for spec in benchmarks]
     named = [spec for spec in benchmarks if isinstance(spec, str)]
     extra = [name for name in dict.fromkeys(controls) if name and name not in named]
-    columns = _scores_on_equal_terms([*base, *other], [*benchmarks, *extra], settings)
+
+    planned = plan([*base, *other], [*benchmarks, *extra], **settings)
+    if not (protocol := planned.setups[0].protocol).keeps_groups:
+        raise MbenchError(f"The {protocol.name} protocol has no calibrated test. Leave it out.")
+    review(planned.account)
+    columns = _scores_on_equal_terms(planned.make_ready(), len(planned.setups))
     for side in (columns[0][: len(base)], columns[0][len(base) :]):
         _refuse_repeats(side)
     by_name = {column[0].benchmark: column for column in columns}
@@ -69,23 +92,15 @@ def compare_runs(
     ]
 
 
-def paired_difference(base: Sequence[Jackknife], other: Sequence[Jackknife]) -> Sampled:
-    sampled = (Jackknife.mean(other) - Jackknife.mean(base)).sampled()
-    return sampled.widened([e.value for e in base]).widened([e.value for e in other])
-
-
-def _scores_on_equal_terms(
-    models: list[Any], benchmarks: list[Any], settings: Mapping[str, Any]
-) -> list[list[Score]]:
+def _scores_on_equal_terms(jobs: list[Job], n_benchmarks: int) -> list[list[Score]]:
     """For each benchmark, every model's score on the stories that none of them was tuned on."""
-    jobs = plan(models, benchmarks, **settings)
-    tuned = [job.model for job in jobs[:: len(benchmarks)] if job.model.seen()]
+    tuned = [job.model for job in jobs[::n_benchmarks] if job.model.seen()]
     scores = list(run(jobs))
-    for column in range(len(benchmarks)):
-        own = slice(column, None, len(benchmarks))
+    for column in range(n_benchmarks):
+        own = slice(column, None, n_benchmarks)
         if len({score.provenance["stimuli"] for score in scores[own]}) > 1:
             scores[own] = run([replace(job, unseen_by=tuned) for job in jobs[own]])
-    return [scores[column :: len(benchmarks)] for column in range(len(benchmarks))]
+    return [scores[column::n_benchmarks] for column in range(n_benchmarks)]
 
 
 def _refuse_repeats(runs: Sequence[Score]) -> None:
@@ -173,6 +188,9 @@ def _notes(scores: list[Score], n_base: int) -> list[str]:
         f"{score.model} is one run, so the variance between seeds is not counted."
         for score in seeded
     ]
-    if len({"head" in score.layers for score in scores}) > 1:
-        notes.append("A head is compared with a probe; --option readout=probe uses probes alone.")
+    if len(readouts := sorted({score.readout for score in scores})) > 1:
+        notes.append(
+            f"A {' is compared with a '.join(readouts)}; --option readout={readouts[-1]} reads "
+            "both sides in one way."
+        )
     return list(dict.fromkeys([*notes, *(note for score in scores for note in score.notes)]))

@@ -1,119 +1,115 @@
-"""Computing one score: benchmark → model → metric → findings."""
+"""Computing one score: benchmark → splits; model → features; metric → outcome → Score."""
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from statistics import fmean
 
 import xarray as xr
 
 from mbench.core.assemblies import align
+from mbench.core.outcome import Outcome
+from mbench.core.readout import Readout
 from mbench.core.result import Score
-from mbench.data.splitting import Problem
+from mbench.data.splitting import SplitTarget
 from mbench.runtime.progress import progress
-from mbench.scoring import features
-from mbench.scoring.held_out import View, views_of
+from mbench.scoring.features import Reader
+from mbench.scoring.held_out import HeldOut, held_out_for
+from mbench.scoring.interpretation import interpret
 from mbench.scoring.jobs import Job
 from mbench.scoring.provenance import provenance
-from mbench.scoring.significance import CHANCE, evidence
 from mbench.scoring.summary import Summary
 from mbench.stats.ceiling import noise_ceiling
 
-MODEL = ""  # the model's findings go by this name, beside those of the controls
+MODEL = ""  # the model's summary goes by this name, beside those of the controls
+
 ByName = Mapping[str, Summary]
 
 
 def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
-    """The result and its details. With `fresh`, no cached activations are used."""
-    views = views_of(job)
-    extraction = job.extraction.model_copy(update={"fresh": fresh})
-    halves, notes = [], []
-    for view in views:
-        if job.benchmark.with_train:
-            source = features.activations(view.model, view.dataset, extraction)
-        else:
-            source = features.answers(view.model, view.dataset, job.benchmark.task, extraction)
-        halves.append(_measure(job, view, source))
-        notes += [*view.notes, *source.attrs.get("notes", [])]
-        if len(views) > 1:
-            view.model.release()
-    controls = dict(
-        _mean(halves, "half", list(range(len(halves)))) if len(halves) > 1 else halves[0]
-    )
+    """The result and its details. With `fresh`, no cached features are used."""
+    halves, summaries, notes = held_out_for(job), [], []
+    task = "" if job.is_fitted else job.benchmark.task
+    for half in halves:
+        features = Reader(job.readout, half.model, job.extraction, task, fresh).read(half.dataset)
+        summaries.append(_measure(job, half, features.assembly, fresh))
+        notes += [*half.notes, *features.notes]
+        if len(halves) > 1:
+            half.model.release()
+    numbers = list(range(len(halves)))
+    controls = dict(_mean(summaries, "half", numbers) if len(halves) > 1 else summaries[0])
     own = controls.pop(MODEL)
 
-    problems = [problem for view in views for problem in view.problems]
+    targets = [target for half in halves for target in half.targets]
     result = Score(
         model=job.model.name,
         benchmark=job.benchmark.name,
         metric=job.metric.name,
         protocol=job.protocol.name,
+        readout=job.readout.name,
         score=own.score,
         layers=own.layers,
         scored_layers=own.scored,
         targets=own.by_target(),
-        meaning=job.metric.meaning,
+        meaning=job.metric.capabilities.meaning,
         r2=own.r2,
-        n_stimuli=len(set().union(*(problem.tested("stimulus_id") for problem in problems))),
-        n_targets=own.details.sizes.get("neuroid", problems[0].target.sizes.get("neuroid")),
-        n_subjects=len(set().union(*(view.subjects for view in views))) or None,
-        simulated=any(view.simulated for view in views),
-        contaminated=any(view.contaminated for view in views),
+        n_stimuli=len(set().union(*(target.tested("stimulus_id") for target in targets))),
+        n_targets=own.details.sizes.get("neuroid", targets[0].target.sizes.get("neuroid")),
+        n_subjects=len(set().union(*(half.subjects for half in halves))) or None,
+        simulated=any(half.simulated for half in halves),
+        contaminated=any(half.contaminated for half in halves),
         notes=list(dict.fromkeys(notes + own.notes)),
-        provenance=provenance(job, source.attrs, views, own.estimate),
-        **evidence(own, controls, _ceiling(job, views), job),
+        provenance=provenance(job, features, halves, own.estimate),
+        **interpret(own, controls, _ceiling(job, halves), job),
     )
     details = own.details.merge(own.estimate.variables()) if own.estimate else own.details
     details.attrs = {"simulated": int(result.simulated), "data": json.dumps(job.data_digests)}
     return result, details
 
 
-def _measure(job: Job, view: View, source: xr.DataArray) -> ByName:
+def _measure(job: Job, half: HeldOut, source: xr.DataArray, fresh: bool) -> ByName:
     """The model and the controls, through the same folds."""
-    every_layer = job.extraction.model_copy(update={"layers": None})
-    controls = {
-        control.name: features.activations(control, view.dataset, every_layer)
-        for control in job.controls
-    }
-    controls = {k: v for k, v in controls.items() if v.sizes["neuroid"] >= job.metric.min_features}
+    sources, plain = {MODEL: source}, Readout()
+    plain.modules, every_layer = (), job.extraction.model_copy(update={"layers": None})
+    for control in job.controls:
+        own = Reader(plain, control, every_layer, fresh=fresh).read(half.dataset).assembly
+        if own.sizes["neuroid"] >= job.metric.capabilities.min_features:
+            sources[control.name] = own
     found = []
-    with progress(f"Scoring {job.benchmark.name}", len(view.problems)) as update:
-        for problem in view.problems:
-            found.append(_solve(job, problem, {MODEL: source, **controls}))
+    with progress(f"Scoring {job.benchmark.name}", len(half.targets)) as update:
+        for target in half.targets:
+            found.append(_summaries(job, target, sources))
             update(advance=1)
-    subjects = [problem.subject for problem in view.problems]
+    subjects = [target.subject for target in half.targets]
     return _mean(found, "subject", subjects) if subjects[0] else found[0]
 
 
-def _solve(job: Job, problem: Problem, sources: Mapping[str, xr.DataArray]) -> ByName:
-    setting = problem.target, problem.splits, job.protocol
-    source, *controls = (align(one, problem.target) for one in sources.values())
-    outcomes = dict(
-        zip(sources, job.metric.evaluate_with_controls(source, controls, *setting), strict=True)
-    )
-    if (chance := job.metric.chance(*setting)) is not None:
-        outcomes[CHANCE] = chance
-    asked, n_groups = job.extraction.layers is not None, len(problem.tested("group"))
-    return {
-        name: Summary.of(outcome, job.protocol, layers_asked_for=asked, n_tested_groups=n_groups)
-        for name, outcome in outcomes.items()
-    }
+def _summaries(job: Job, split: SplitTarget, sources: Mapping[str, xr.DataArray]) -> ByName:
+    def summary(outcome: Outcome | xr.Dataset) -> Summary:
+        asked, n_groups = job.extraction.layers is not None, len(split.tested("group"))
+        return Summary.of(outcome, job.protocol, layers_asked_for=asked, n_tested_groups=n_groups)
+
+    setting = split.target, split.splits, job.protocol
+    source, *controls = (align(one, split.target) for one in sources.values())
+    outcomes = job.metric.evaluate_with_controls(source, controls, *setting)
+    found = dict(zip(sources, map(summary, outcomes), strict=True))
+    if (guessing := job.metric.chance(*setting)) is not None:
+        chance = replace(summary(guessing), is_chance=True)
+        found[chance.scored[0]] = chance
+    return found
 
 
 def _mean(parts: list[ByName], dim: str, labels: list) -> ByName:
     return {name: Summary.mean([part[name] for part in parts], dim, labels) for name in parts[0]}
 
 
-def _ceiling(job: Job, views: list[View]) -> float | None:
+def _ceiling(job: Job, halves: list[HeldOut]) -> float | None:
     """On the stimuli and targets that were scored."""
-    if not (
-        job.metric.has_ceiling and job.protocol.by_groups and views[0].dataset.level == "group"
-    ):
+    applies = job.metric.capabilities.has_ceiling and job.protocol.keeps_groups
+    if not applies or halves[0].dataset.level != "group":
         return None
     ceilings = [
-        noise_ceiling(
-            problem.trials, problem.target["neuroid_id"].values, problem.tested("stimulus_id")
-        )
-        for problem in (view.problems[0] for view in views)
-        if problem.trials is not None
+        noise_ceiling(own.trials, own.target["neuroid_id"].values, own.tested("stimulus_id"))
+        for own in (half.targets[0] for half in halves)
     ]
-    return fmean(filter(None, ceilings)) if ceilings and None not in ceilings else None
+    return None if None in ceilings else fmean(filter(None, ceilings))

@@ -1,56 +1,118 @@
-"""Asking a model for its activations or its answers, and checking what it returns."""
+"""Reading a model: checking what it returns, and caching that for any model with a fingerprint."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
 
 from mbench.core.assemblies import align, flatten, join_rows, layer_positions, stimuli_of
-from mbench.core.contracts import Dataset, Extraction, Model
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
+from mbench.core.features import Extraction, Features
+from mbench.core.model import Model
+from mbench.core.options import as_json
+from mbench.core.readout import Readout
+from mbench.store import cache
+from mbench.store.code import code_digest
+from mbench.store.digests import digest
+
+DIMS = ("layer", "presentation", "neuroid")
 
 
-def answers(model: Model, dataset: Dataset, task: str, extraction: Extraction) -> xr.DataArray:
-    """The labels that the model's own head gives, as the one layer "head"."""
-    labels = model.predictions(_stimuli(dataset.target), task, extraction)
-    return labels.expand_dims(layer=["head"])
+@dataclass(frozen=True)
+class Reader:
+    """With `fresh`, nothing is taken from the cache."""
+
+    readout: Readout
+    model: Model
+    extraction: Extraction
+    task: str = ""
+    fresh: bool = False
+
+    def read(self, dataset: Dataset) -> Features:
+        """For every stimulus. A training split is read apart, so that it is cached apart."""
+        if dataset.train is not None and self.model.needs_all_texts:
+            return self._read(join_rows([dataset.train, dataset.target]))
+        tested = self._read(dataset.target)
+        if dataset.train is None:
+            return tested
+        train = self._read(dataset.train)
+        notes = [*tested.notes, *(f"Training split: {note}" for note in train.notes)]
+        return replace(tested, assembly=join_rows([train.assembly, tested.assembly]), notes=notes)
+
+    def _read(self, target: xr.DataArray) -> Features:
+        stimuli = stimuli_of(target.drop_vars("fold", errors="ignore"))
+        if self.model.reads_text_only:
+            texts, rows = np.unique(stimuli.values, return_inverse=True)
+            coords = dict.fromkeys(("stimulus_id", "stimulus"), ("presentation", texts))
+            found = self._cached(xr.DataArray(texts, coords, "presentation"))
+            assembly = self._wanted_layers(found.assembly).isel(presentation=rows)
+        else:
+            found = self._cached(stimuli)
+            assembly = self._wanted_layers(found.assembly)
+        found = replace(found, assembly=assembly.assign_coords(stimuli.coords.variables))
+        return self._with_sound_values(found) if self.readout.gives == "features" else found
+
+    def _cached(self, stimuli: xr.DataArray) -> Features:
+        keys = self._keys(stimuli)
+        for key in [] if self.fresh else keys:
+            if entry := cache.load_array(key):
+                values, about = entry
+                return Features(_bare(values, about.pop("layers")), **about)
+        found = self._computed(stimuli)
+        if keys:
+            about = {k: v for k, v in vars(found).items() if k != "assembly"}
+            layers = found.assembly["layer"].values.tolist()
+            cache.save_array(keys[0], found.assembly.values, {**about, "layers": layers})
+        return found
+
+    def _keys(self, stimuli: xr.DataArray) -> list[str]:
+        """That of what is asked for, then that of all layers; or none, if nothing is cached."""
+        model, plugins = self.model, (self.model, self.readout)
+        if not (weights := model.cache_key()):
+            return []
+        if not (code := code_digest(__name__, plugins=plugins)):
+            return []
+        shown = {name: coord.values.tolist() for name, coord in stimuli.coords.items()}
+        options = [as_json(plugin.options, file=str) for plugin in plugins]
+        identity = digest(weights, code, self.readout.name, self.task, options, shown)
+        every_layer = self.extraction.model_copy(update={"layers": None})
+        return [digest(identity, how.model_dump()) for how in (self.extraction, every_layer)]
+
+    def _computed(self, stimuli: xr.DataArray) -> Features:
+        """In the order of `stimuli`, with no coordinate but the layers' names."""
+        output = self.readout.read(self.model, stimuli, self.extraction, self.task)
+        found = output if isinstance(output, Features) else Features(output)
+        assembly, are_features = found.assembly, self.readout.gives == "features"
+        dims = DIMS if are_features else DIMS[1:2]
+        if not isinstance(assembly, xr.DataArray) or set(assembly.dims) != set(dims):
+            how = "mbench.make_activations" if are_features else "stimuli.copy(data=labels)"
+            raise MbenchError(
+                f"Reading {self.model.name} must return an assembly of {dims}; {how} makes one."
+            )
+        layers = assembly["layer"].values if are_features else [self.readout.name]
+        values = align(flatten(assembly).transpose(*dims), stimuli).values
+        bare = _bare(values if are_features else values[None], list(map(str, layers)))
+        return replace(found, assembly=bare, notes=list(found.notes))
+
+    def _wanted_layers(self, assembly: xr.DataArray) -> xr.DataArray:
+        names, wanted = assembly["layer"].values.tolist(), self.extraction.layers
+        if wanted and self.readout.gives == "features" and (self.model.has_tokens or names[1:]):
+            return assembly.isel(layer=layer_positions(names, wanted))
+        return assembly
+
+    def _with_sound_values(self, found: Features) -> Features:
+        values, ids = found.assembly.values, found.assembly["stimulus_id"].values
+        if not (finite := np.isfinite(values).all(axis=(0, 2))).all():
+            raise MbenchError(
+                f"The model {self.model.name} gave NaN or infinite activations for "
+                f"{listing(ids[~finite])}. Check its weights."
+            )
+        if values.shape[2] > 1 and (values == values[:, :1]).all():
+            note = "The model gives every text the same activations, so it can predict nothing."
+            return replace(found, notes=[*found.notes, note])
+        return found
 
 
-def activations(model: Model, dataset: Dataset, extraction: Extraction) -> xr.DataArray:
-    """Activations for every stimulus. A training split runs apart, so that it is cached apart."""
-    if dataset.train is not None and model.needs_all_texts:
-        return _activations(model, join_rows([dataset.train, dataset.target]), extraction)
-    tested = _activations(model, dataset.target, extraction)
-    notes = list(tested.attrs.get("notes", []))
-    if dataset.train is None:
-        return tested.assign_attrs(notes=notes)
-    train = _activations(model, dataset.train, extraction)
-    notes += [f"Training split: {note}" for note in train.attrs.get("notes", [])]
-    return join_rows([train, tested]).assign_attrs(tested.attrs, notes=notes)
-
-
-def _stimuli(target: xr.DataArray) -> xr.DataArray:
-    return stimuli_of(target.drop_vars("fold", errors="ignore"))
-
-
-def _activations(model: Model, target: xr.DataArray, extraction: Extraction) -> xr.DataArray:
-    stimuli = _stimuli(target)
-    output = model.activations(stimuli, extraction)
-    dims = ("layer", "presentation", "neuroid")
-    if not isinstance(output, xr.DataArray) or set(output.dims) != set(dims):
-        raise MbenchError(
-            f"The model {model.name} must return an assembly of {dims}; "
-            "mbench.make_activations makes one from an array or tensor."
-        )
-    names = [str(layer) for layer in output["layer"].values]
-    output = flatten(output).transpose(*dims).assign_coords(layer=names)
-    if extraction.layers and (model.has_tokens or len(names) > 1):
-        output = output.isel(layer=layer_positions(names, extraction.layers))
-    output = align(output, stimuli)
-    if not (finite := np.isfinite(output.values).all(axis=(0, 2))).all():
-        raise MbenchError(
-            f"The model {model.name} gave NaN or infinite activations for "
-            f"{listing(stimuli['stimulus_id'].values[~finite])}. Check its weights."
-        )
-    if output.sizes["neuroid"] > 1 and (output.values == output.values[:, :1]).all():
-        note = "The model gives every text the same activations, so it can predict nothing."
-        return output.assign_attrs(notes=[*output.attrs.get("notes", []), note])
-    return output
+def _bare(values: np.ndarray, layers: list[str]) -> xr.DataArray:
+    return xr.DataArray(values, {"layer": layers}, DIMS[: values.ndim])

@@ -1,23 +1,30 @@
 """What each model may be scored on: the benchmark, less whatever it was tuned on."""
 
+import operator
 from dataclasses import dataclass, replace
+from functools import reduce
 
-from mbench.core.contracts import Dataset, Model
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError
+from mbench.core.model import Model
+from mbench.core.records import Seen
 from mbench.data.folds import checked, join_groups_sharing_texts
-from mbench.data.leakage import Seen
-from mbench.data.splitting import Problem, as_they_are, make_splits
+from mbench.data.leakage import rows_seen
+from mbench.data.sources import data_digests
+from mbench.data.splitting import SplitTarget, make_splits
 from mbench.scoring.jobs import Job
 
 
 @dataclass(frozen=True)
-class View:
+class HeldOut:
+    """One model, or one half of a cross-fitted one, with the data that it has not seen."""
+
     model: Model
     dataset: Dataset
-    problems: list[Problem]
+    targets: list[SplitTarget]
     notes: list[str]
     contaminated: bool = False
-    held_out: bool = False  # some groups are left out, having been tuned on
+    is_reduced: bool = False  # some groups are left out, having been tuned on
 
     @property
     def simulated(self) -> bool:
@@ -26,52 +33,52 @@ class View:
     @property
     def subjects(self) -> set[str | None]:
         if self.dataset.level == "subject":
-            return {problem.subject for problem in self.problems}
+            return {target.subject for target in self.targets}
         coords = self.dataset.target.coords
         return set(coords["subject"].values) if "subject" in coords else set()
 
 
-def views_of(job: Job) -> list[View]:
-    """One view, or one for each half where a model was cross-fitted."""
+def held_out_for(job: Job) -> list[HeldOut]:
+    """One for the model, or one for each half where a model was cross-fitted."""
     dataset = checked(job.benchmark.load())
-    if job.benchmark.digests() != job.data_digests:
+    if not job.is_fitted:
+        dataset = replace(dataset, train=None)
+    if data_digests(job.benchmark) != job.data_digests:
         raise MbenchError(f"The data of {job.benchmark.name} changed meanwhile. Run this again.")
 
-    if job.unseen_by and not job.protocol.by_groups:
+    if job.unseen_by and not job.protocol.keeps_groups:
         raise MbenchError(
             f"The {job.protocol.name} protocol cannot leave out stories, as --unseen-by asks."
         )
-    parts = [model.halves() for model in (job.model, *job.unseen_by)]
-    views = []
-    for half in range(max(map(len, parts))):
-        models, seen = [own[half % len(own)] for own in parts], Seen()
-        for model in models:
-            seen |= model.seen()
-        if (
-            not job.protocol.by_groups
-            and seen
-            and seen.rows_in(dataset.target, job.benchmark.family).any()
-        ):
+    of_each, family = (
+        [model.halves() for model in (job.model, *job.unseen_by)],
+        job.benchmark.family,
+    )
+    halves = []
+    for number in range(max(map(len, of_each))):
+        models = [own[number % len(own)] for own in of_each]
+        seen = reduce(operator.or_, (model.seen() for model in models))
+        if not (seen and rows_seen(seen, dataset.target, family).any()):
+            halves.append(_split(job, models[0], dataset))
+        elif not job.protocol.keeps_groups:
             note = f"The {job.protocol.name} protocol cannot leave out what was tuned on."
-            view = _view(job, models[0], dataset)
-            views.append(replace(view, notes=[*view.notes, note], contaminated=True))
-        elif rest := _unseen(dataset, seen, job.benchmark.family):
-            views.append(replace(_view(job, models[0], rest), held_out=rest is not dataset))
-    if not views:
+            whole = _split(job, models[0], dataset)
+            halves.append(replace(whole, notes=[*whole.notes, note], contaminated=True))
+        elif rest := _unseen(dataset, seen, family):
+            halves.append(replace(_split(job, models[0], rest), is_reduced=True))
+    if not halves:
         raise MbenchError(f"All of {job.benchmark.name} was used in tuning, so none can be scored.")
-    if len(views) > 1 and len(parts[0]) > 1:
-        views[0].notes.append(
+    if len(halves) > 1 and len(of_each[0]) > 1:
+        halves[0].notes.append(
             "Cross-fitted: the mean of two models, each scored on the other's half."
         )
-    return views
+    return halves
 
 
 def _unseen(dataset: Dataset, seen: Seen, family: str | None) -> Dataset | None:
     """Seen groups go whole, and do not even help to fit the metric."""
-    if not (seen and seen.rows_in(dataset.target, family).any()):
-        return dataset
     target, notes = join_groups_sharing_texts(dataset.target)
-    if (rows := seen.rows_in(target, family)).all():
+    if (rows := rows_seen(seen, target, family)).all():
         return None
     n_seen, n_groups = (
         len(set(groups)) for groups in (target["group"].values[rows], target["group"].values)
@@ -83,15 +90,12 @@ def _unseen(dataset: Dataset, seen: Seen, family: str | None) -> Dataset | None:
     return replace(dataset, target=target.isel(presentation=~rows), notes=[*dataset.notes, *notes])
 
 
-def _view(job: Job, model: Model, dataset: Dataset) -> View:
+def _split(job: Job, model: Model, dataset: Dataset) -> HeldOut:
     notes = list(dataset.notes)
     for record in model.trainings():
         notes += [f"Tuned by {record.summary()}.", *record.warnings]
-    if not job.benchmark.with_train:
-        problem = as_they_are(dataset, job.metric)
-        return View(model, dataset, [problem], notes + problem.notes)
     try:
-        problems, left_out = make_splits(dataset, job.metric, job.protocol)
+        targets, left_out = make_splits(dataset, job.metric, job.protocol, fitted=job.is_fitted)
     except MbenchError as error:
         raise MbenchError(" ".join([str(error), *dataset.notes])) from error
-    return View(model, dataset, problems, notes + left_out)
+    return HeldOut(model, dataset, targets, notes + left_out)

@@ -4,32 +4,36 @@ import hashlib
 import platform
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from pydantic import BaseModel
-
-from mbench.scoring.held_out import View
+from mbench.core.features import Features
+from mbench.core.options import as_json
+from mbench.core.provenance import ModelFacts, Provenance
+from mbench.runtime.parallel import chunks
+from mbench.scoring.held_out import HeldOut
 from mbench.scoring.jobs import Job
 from mbench.stats.estimates import Jackknife
-from mbench.store.digests import digest, library_versions
+from mbench.store.code import library_versions
+from mbench.store.digests import digest
 
 MAX_FILES_LISTED = 10
 ROWS_AT_ONCE = 256
 
 
 def provenance(
-    job: Job, ran_with: Mapping[str, Any], views: Sequence[View], estimate: Jackknife | None
-) -> dict[str, Any]:
-    """`ran_with` holds the precision and device that the model really used."""
+    job: Job, features: Features, halves: Sequence[HeldOut], estimate: Jackknife | None
+) -> Provenance:
+    tested = {tuple(sorted(t.tested("stimulus_id"))) for half in halves for t in half.targets}
+    model, scoring = (
+        job.model,
+        as_json(job.benchmark.options, job.metric.options, job.protocol.options),
+    )
+    unused = () if job.is_fitted else job.benchmark.training_options
+    facts = {"name": model.canonical_name(), "fingerprint": model.fingerprint()}
     return {
         "created": datetime.now(UTC).isoformat(),
         "key": job.key,
-        "model": {
-            "name": job.model.canonical_name(),
-            "fingerprint": job.model.fingerprint(),
-            **job.model.provenance(),
-        },
+        "model": cast(ModelFacts, model.provenance() | facts),
         "benchmark": {
             "name": job.benchmark.canonical_name(),
             "kind": job.benchmark.kind,
@@ -37,59 +41,50 @@ def provenance(
             "citation": job.benchmark.citation,
         },
         "data": job.data_digests and by_folder(job.data_digests),
-        "stimuli": digest(
-            sorted(
-                {tuple(sorted(p.tested("stimulus_id"))) for view in views for p in view.problems}
-            )
-        ),
-        "responses": _responses_digest(views),
-        "held_out": any(view.held_out for view in views),
-        "options": _shown(job.model.options, job.benchmark.options, job.metric.options),
-        "scoring_options": _shown(job.benchmark.options, job.metric.options) | _inferred(views),
+        "stimuli": digest(sorted(tested)),
+        "responses": _responses_digest(halves),
+        "held_out": any(half.is_reduced for half in halves),
+        "options": as_json(model.options, job.readout.options) | scoring,
+        "scoring_options": {k: v for k, v in scoring.items() if k not in unused}
+        | _inferred(halves),
         "chosen": _chosen(job),
         "pooling": job.extraction.pooling,
-        "precision": ran_with.get("precision"),
-        "device": ran_with.get("device"),
+        "precision": features.precision,
+        "device": features.device,
         "asked_for": job.extraction.model_dump(mode="json"),
         "code": job.code,
         "versions": {"python": platform.python_version(), **library_versions()},
-        "influence": estimate and estimate.brief_influence(),
+        "influence": estimate.brief_influence() if estimate else None,
     }
 
 
-def _inferred(views: Sequence[View]) -> dict[str, str]:
+def _inferred(halves: Sequence[HeldOut]) -> dict[str, str]:
     """How the data were read where no option said so. Scores read otherwise are ranked apart."""
-    offsets = {name for view in views for problem in view.problems for name in problem.offsets}
+    offsets = {name for half in halves for target in half.targets for name in target.offsets}
     removed = {"offsets": ",".join(sorted(offsets))} if offsets else {}
-    return {**views[0].dataset.inferred, **removed}
+    return {**halves[0].dataset.inferred, **removed}
 
 
-def _responses_digest(views: Sequence[View]) -> str:
+def _responses_digest(halves: Sequence[HeldOut]) -> str:
     """This identifies data that comes from no file."""
     total = hashlib.sha256()
-    for view in views:
-        values = view.dataset.target.values
+    for half in halves:
+        values = half.dataset.target.values
         values = values.astype(str) if values.dtype == object else values
-        for start in range(0, len(values), ROWS_AT_ONCE):
-            total.update(values[start : start + ROWS_AT_ONCE].tobytes())
+        for rows in chunks(len(values), ROWS_AT_ONCE):
+            total.update(values[rows].tobytes())
     return total.hexdigest()
-
-
-def _shown(*option_sets: BaseModel) -> dict[str, Any]:
-    """A file goes by its name alone; `data` has its digest."""
-    files = {k: v.name for own in option_sets for k, v in own if isinstance(v, Path)}
-    return {k: v for own in option_sets for k, v in own.model_dump(mode="json").items()} | files
 
 
 def _chosen(job: Job) -> dict[str, Any]:
     """The ways of reading the model that differ from the defaults."""
-    changed = job.model.options.model_dump(exclude_defaults=True)
-    chosen = {key: str(value) for key, value in _shown(job.model.options).items() if key in changed}
-    if not (job.benchmark.with_train and job.model.has_tokens):
+    changed = as_json(job.model.options, job.readout.options, changed_only=True)
+    chosen = {key: str(value) for key, value in changed.items()}
+    if not (job.is_fitted and job.model.has_tokens):
         return chosen
     if job.extraction.pooling != job.protocol.pooling:
         chosen["pooling"] = job.extraction.pooling
-    if job.extraction.layers != job.metric.default_layers:
+    if job.extraction.layers != job.metric.capabilities.default_layers:
         chosen["layers"] = ",".join(job.extraction.layers or ())
     return chosen
 

@@ -1,11 +1,12 @@
-"""Scoring: plan the jobs, then answer each from the store or compute and store it."""
+"""Scoring: plan the jobs, make them ready, then answer each from the store or compute it."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from mbench.core.contracts import Pooling, Precision
+from mbench.core.features import Pooling, Precision
+from mbench.core.protocols import DEFAULT_PROTOCOL
 from mbench.core.result import Score
 from mbench.runtime.machine import collection_paused
 from mbench.scoring.jobs import Job, plan
@@ -18,7 +19,7 @@ def score(
     *,
     tokenizer: object = None,
     metric: object = None,
-    protocol: str = "standard",
+    protocol: object = DEFAULT_PROTOCOL,
     pooling: Pooling | None = None,
     layers: Sequence[int | str] | int | str | None = None,
     precision: Precision = "auto",
@@ -29,33 +30,42 @@ def score(
     options: Mapping[str, Any] | None = None,
     **more_options: Any,
 ) -> Score:
-    """Score a model on a benchmark, each given as a name, a path or an object.
+    """Score a model on a benchmark. A result that is stored already is returned as it is.
 
-    A live transformers model needs its `tokenizer`. `train=True` trains a NAME-ft model that does
-    not exist yet, while `train=FILE` is the plugin option. Other keywords are plugin options.
+    Args:
+        model: A name, a Hub id, a folder, a file of activations, or a live model.
+        benchmark: A name, a table or netCDF file, a DataFrame, a DataArray or a `Benchmark`.
+        tokenizer: The tokenizer of a live transformers model.
+        metric: A name or a `Metric`. The default suits the benchmark.
+        protocol: A name or a `Protocol`.
+        pooling: "mean", "first" or "last". The default is the protocol's.
+        layers: Such as [4, 8]. 0 is the embeddings. The default is the metric's, mostly all.
+        precision: "fp32", "bf16", or "auto" for bf16 where hardware and model bear it.
+        device: A torch device, or "auto" for a GPU if there is one.
+        train: True allows training a NAME-ft model that does not exist yet. A path is passed on
+            as the option `train`.
+        unseen_by: A tuned model. What it was tuned on is left out for this model too.
+        recompute: Ignore stored results and cached activations.
+        options: The plugins' options. Any further keyword is one too.
+
+    Raises:
+        MbenchError: For bad input, or AmbiguityError if the data have several readings.
+
+    Example:
+        result = mbench.score("bert-base-cased", "demo.tom", layers=[4, 8], level="subject")
     """
-    extraction = {"pooling": pooling, "layers": layers, "precision": precision, "device": device}
-    jobs = plan(
+    planned = plan(
         [model if tokenizer is None else (model, tokenizer)],
         [benchmark],
         metric=metric,
         protocol=protocol,
+        extraction=extraction_of(pooling, layers, precision, device),
+        options=options_of(options, more_options, train),
         unseen_by=[unseen_by] if unseen_by else [],
-        **plan_settings(extraction, train, {**(options or {}), **more_options}),
     )
-    (result,) = run(jobs, recompute=recompute)
+    planned.account.approve(train=train is True)
+    (result,) = run(planned.make_ready(), recompute=recompute)
     return result
-
-
-def plan_settings(
-    extraction: Mapping[str, Any], train: bool | str | os.PathLike[str], options: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Python keywords as `plan` takes them. `train` is consent if a bool, and else an option."""
-    return {
-        "extraction": {**extraction, "device": str(extraction["device"] or "auto")},
-        "options": options if isinstance(train, bool) else {**options, "train": train},
-        "review": lambda account: account.approve(train=train is True),
-    }
 
 
 def run(jobs: Sequence[Job], *, recompute: bool = False) -> Iterator[Score]:
@@ -64,8 +74,8 @@ def run(jobs: Sequence[Job], *, recompute: bool = False) -> Iterator[Score]:
         try:
             yield from (answer(job, recompute=recompute) for job in own_jobs)
         finally:
-            for part in model.halves():
-                part.release()
+            for half in model.halves():
+                half.release()
 
 
 def answer(job: Job, *, recompute: bool = False) -> Score:
@@ -83,3 +93,17 @@ def _compute(job: Job, fresh: bool) -> Score:
         from mbench.scoring.evaluate import evaluate
 
     return results.save(*evaluate(job, fresh=fresh), job.key)
+
+
+def extraction_of(
+    pooling: object, layers: object, precision: object, device: object
+) -> dict[str, Any]:
+    device = str(device or "auto")
+    return {"pooling": pooling, "layers": layers, "precision": precision, "device": device}
+
+
+def options_of(
+    options: Mapping[str, Any] | None, keywords: Mapping[str, Any], train: object
+) -> dict[str, Any]:
+    """The keyword `train` is consent if it is a bool, and else an option like any other."""
+    return {**(options or {}), **keywords, **({} if isinstance(train, bool) else {"train": train})}

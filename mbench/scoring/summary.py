@@ -11,13 +11,13 @@ import xarray as xr
 
 from mbench.core.assemblies import essential_coords, target_weights
 from mbench.core.errors import MbenchError
+from mbench.core.outcome import SCORE, Outcome
 from mbench.core.protocols import Protocol
 from mbench.stats.estimates import MIN_UNITS, Jackknife
 
 EMBEDDINGS = "0"
 
 MAX_TARGETS_LISTED = 12
-NOT_BY_FOLD = ("influence", "interaction", "partition", "held_out", "training_error")
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,12 @@ class Summary:
     scored: list[str]
     r2: float | None
     estimate: Jackknife | None
+    others: dict[str, tuple[float, Jackknife | None]]  # the metric's further estimates
     picks: list[str]  # the layer that each fold chose from its training rows
     picked_score: float | None
     partition: dict[str, float] | None
     notes: list[str]
+    is_chance: bool = False  # it stands for guessing, where that does not score 0
 
     @property
     def score(self) -> float:
@@ -43,50 +45,54 @@ class Summary:
     @classmethod
     def of(
         cls,
-        outcome: xr.Dataset,
+        returned: Outcome | xr.Dataset,
         protocol: Protocol,
         *,
         layers_asked_for: bool,
         n_tested_groups: int = MIN_UNITS,
     ) -> "Summary":
-        outcome = checked(outcome)
-        layers = by_layer(outcome["score"], protocol)
-        scored = headline_layers(list(layers), asked_for=layers_asked_for)
-        own, score = outcome.sel(layer=scored), fmean(layers[layer] for layer in scored)
-        picks, picked_score, partition, estimate = (
-            scored,
-            score if len(scored) == 1 else None,
-            None,
-            None,
-        )
-        enough = "unit" not in own.dims or min(own.sizes["unit"], n_tested_groups) >= MIN_UNITS
-        notes = list(outcome.attrs.get("notes", []))
-        if not enough:
+        """The score averages the layers that were asked for, or else all above the embeddings."""
+        outcome = Outcome.of(returned)
+        details, notes = _details(outcome), list(outcome.notes)
+        layers = by_layer(details["score"], protocol)
+        scored = [name for name in layers if layers_asked_for or name != EMBEDDINGS] or list(layers)
+        score = fmean(layers[layer] for layer in scored)
+
+        def over_layers(array: xr.DataArray) -> xr.DataArray:
+            return array.isel(layer=[list(layers).index(name) for name in scored]).mean("layer")
+
+        sizes = [estimate.influence.sizes["unit"] for estimate in outcome.estimates.values()]
+        if not (enough := not sizes or min(*sizes, n_tested_groups) >= MIN_UNITS):
             notes.append(f"Intervals, tests and the best layer need at least {MIN_UNITS} groups.")
-        if "training_error" in own and enough and len(scored) > 1:
-            best = own["training_error"].idxmin("layer")
-            picks, picked_score = (
-                best.values.tolist(),
-                float(own["held_out"].sel(layer=best).mean()),
+        estimates: dict[str, tuple[float, Jackknife | None]] = {}
+        for name, estimate in outcome.estimates.items():
+            if (by_own_layer := estimate.value) is None and name != SCORE:
+                raise MbenchError(f"The metric's estimate {name!r} needs a `value`.")
+            value = (
+                score if name == SCORE or by_own_layer is None else float(over_layers(by_own_layer))
             )
-        if "partition" in own:
-            partition = own["partition"].mean("layer").to_pandas().to_dict()
-        if "influence" in own and enough:
-            terms = [name for name in ("influence", "interaction") if name in own]
-            estimate = Jackknife.of(score, own[terms].mean("layer"))
-        r2 = fmean(by_layer(own["r2"], protocol).values()) if "r2" in own else None
-        details = outcome.drop_vars(
-            [*NOT_BY_FOLD, "unit", "partner", "explained_by"], errors="ignore"
-        )
+            terms = {k: over_layers(v) for k, v in vars(estimate).items() if v is not None}
+            estimates[name] = value, Jackknife.of(value, terms) if enough else None
+
+        picks, picked_score = scored, score if len(scored) == 1 else None
+        if outcome.layer_choice and enough and len(scored) > 1:
+            errors, held_out = (
+                one.assign_coords(layer=list(layers)) for one in outcome.layer_choice
+            )
+            best = errors.sel(layer=scored).idxmin("layer")
+            picks, picked_score = best.values.tolist(), float(held_out.sel(layer=best).mean())
+        r2 = None if outcome.r2 is None else by_layer(details["r2"], protocol)
+        partition = outcome.partition
         return cls(
             details,
             layers,
             scored,
-            r2,
-            estimate,
+            fmean(r2[layer] for layer in scored) if r2 else None,
+            estimates.pop(SCORE, (score, None))[1],
+            estimates,
             picks,
             picked_score,
-            partition,
+            None if partition is None else over_layers(partition).to_pandas().to_dict(),
             notes,
         )
 
@@ -99,18 +105,26 @@ class Summary:
         def mean_of(values: Sequence[Any]) -> float | None:
             return None if None in values else fmean(values)
 
-        estimates = [part.estimate for part in parts if part.estimate]
+        def pooled(estimates: Sequence[Any]) -> Jackknife | None:
+            return Jackknife.mean(estimates) if all(estimates) else None
+
+        others = {name: [part.others[name] for part in parts] for name in first.others}
         partitions = [part.partition for part in parts if part.partition]
         return cls(
             stack([part.details for part in parts], dim, labels),
             {layer: fmean(part.layers[layer] for part in parts) for layer in first.layers},
             first.scored,
             mean_of([part.r2 for part in parts]),
-            Jackknife.mean(estimates) if len(estimates) == len(parts) else None,
+            pooled([part.estimate for part in parts]),
+            {
+                k: (fmean(v for v, _ in own), pooled([e for _, e in own]))
+                for k, own in others.items()
+            },
             [pick for part in parts for pick in part.picks],
             mean_of([part.picked_score for part in parts]),
             first.partition and {key: fmean(p[key] for p in partitions) for key in first.partition},
             [note for part in parts for note in part.notes],
+            first.is_chance,
         )
 
     def best_layer(self) -> dict[str, Any] | None:
@@ -139,14 +153,18 @@ class Summary:
         return {**r2, "beyond_controls": r2["both"] - r2["controls"], "shared": shared}
 
 
-def checked(outcome: xr.Dataset) -> xr.Dataset:
-    """The part of a metric's outcome that is stored."""
-    if "score" not in outcome or not {"layer", "fold"} <= set(outcome["score"].dims):
-        raise MbenchError("A metric must return a variable `score` with layer and fold.")
-    if not np.isfinite(outcome["score"].values).all():
+def _details(outcome: Outcome) -> xr.Dataset:
+    """The part of an outcome that is stored."""
+    if not {"layer", "fold"} <= set(getattr(outcome.scores, "dims", ())):
+        raise MbenchError("A metric's scores must be an assembly with `layer` and `fold`.")
+    if not np.isfinite(outcome.scores.values).all():
         raise MbenchError("The metric returned scores that are not finite.")
-    outcome = outcome.drop_dims("presentation", errors="ignore")
-    return outcome.drop_vars(set(outcome.coords) - {*essential_coords(outcome), *outcome.dims})
+    known = {"r2": outcome.r2, "feature_correlation": outcome.feature_correlation}
+    arrays = {"score": outcome.scores, **outcome.details, **known}
+    details = xr.Dataset({name: array for name, array in arrays.items() if array is not None})
+    details = details.drop_dims("presentation", errors="ignore")
+    details = details.assign_coords(layer=list(map(str, details["layer"].values)))
+    return details.drop_vars(set(details.coords) - {*essential_coords(details), *details.dims})
 
 
 def stack(outcomes: Sequence[xr.Dataset], dim: str, labels: Sequence[object]) -> xr.Dataset:
@@ -169,8 +187,3 @@ def by_layer(figures: xr.DataArray, protocol: Protocol) -> dict[str, float]:
         figures = figures.dot(xr.DataArray(target_weights(figures), dims="neuroid"))
     figures = figures.mean([dim for dim in figures.dims if dim != "layer"])
     return dict(zip(map(str, figures["layer"].values), figures.values.tolist(), strict=True))
-
-
-def headline_layers(layers: Sequence[str], asked_for: bool) -> list[str]:
-    """The layers that the score averages: those asked for, or else all above the embeddings."""
-    return [layer for layer in layers if asked_for or layer != EMBEDDINGS] or list(layers)

@@ -7,9 +7,10 @@ own terms (`interaction`) are taken off again. Both are linear in the score, so 
 gives the error of any mean or paired difference of scores.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, variance
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,18 @@ class Sampled:
         reach = float(special.stdtrit(self.df, 1 - ALPHA / 2)) * self.error
         return self.value - reach, self.value + reach
 
+    def wilson_interval(self) -> tuple[float, float]:
+        """For a share, as if of the number of independent rows that would give the same error."""
+        share, (low, high) = self.value, self.interval()
+        # z² / n. With no error to go by, each group counts as one row.
+        k = (
+            ((high - low) / 2) ** 2 / (share * (1 - share))
+            if self.error
+            else 1.96**2 / (self.df + 1)
+        )
+        centre, reach = share + k / 2, (k * share * (1 - share) + k**2 / 4) ** 0.5
+        return (centre - reach) / (1 + k), (centre + reach) / (1 + k)
+
     def p_above_zero(self) -> float:
         if self.error == 0:
             return float(self.value <= 0)
@@ -64,7 +77,7 @@ class Jackknife:
     interaction: pd.DataFrame  # unit × unit, not symmetric; empty if nothing was fitted
 
     @classmethod
-    def of(cls, value: float, details: xr.Dataset) -> "Jackknife":
+    def of(cls, value: float, details: Mapping[Any, xr.DataArray]) -> "Jackknife":
         pairs = details["interaction"].to_pandas() if "interaction" in details else pd.DataFrame()
         return cls(value, details["influence"].to_pandas(), pairs)
 
@@ -95,14 +108,21 @@ class Jackknife:
         return [float(f"{value:.3g}") for value in pooled]
 
     def sampled(self) -> Sampled:
-        n = len(self.influence)
-        jackknife = (
-            float(np.square(self.influence - self.influence.mean()).sum()) * n / max(n - 1, 1)
-        )
-        pairs = self.interaction.to_numpy(float)
-        twice_counted = min(float(np.square(np.triu(pairs + pairs.T, 1)).sum()), jackknife / 2)
-        error = (jackknife - PAIR_CREDIT * twice_counted) ** 0.5
-        return Sampled(self.value, error, max(n - 1, 1))
+        n, pairs = len(self.influence), pair_terms(self.interaction.to_numpy(float))
+        spread = np.square(self.influence - self.influence.mean()).sum()
+        error = jackknife_variance(spread, np.square(pairs).sum(), n) ** 0.5
+        return Sampled(self.value, float(error), max(n - 1, 1))
+
+
+def pair_terms(interaction: np.ndarray) -> np.ndarray:
+    """One term for each pair of different units."""
+    return (interaction + interaction.T)[np.triu_indices(len(interaction), 1)]
+
+
+def jackknife_variance(influences: Any, pairs: Any, n_units: int) -> Any:
+    """From the sums of squares of the centred influences and of the pair terms."""
+    plain = influences * n_units / max(n_units - 1, 1)
+    return plain - PAIR_CREDIT * np.minimum(pairs, plain / 2)
 
 
 def with_units(target: xr.DataArray) -> xr.DataArray:

@@ -38,6 +38,8 @@ def save_array(
 ) -> None:
     import numpy as np
 
+    if values.dtype.hasobject:  # these would need a pickle
+        return
     try:
         with atomic_file(_array_path(key, section)) as file:
             np.savez(file, values=values, about=json.dumps(about))

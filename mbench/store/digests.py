@@ -1,14 +1,11 @@
-"""SHA-256 digests of values, files and code, from which every key is made."""
+"""SHA-256 digests of values and files, from which every key is made."""
 
 import hashlib
 import json
 import re
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 from mbench.store.paths import cache_dir
@@ -16,11 +13,6 @@ from mbench.store.paths import cache_dir
 REMEMBER_FROM_BYTES = 256 * 1024
 # A file changed twice within one tick of the file system's clock would look unchanged.
 SETTLED_SECONDS = 2
-LIBRARIES = (
-    *("moral-brain-bench", "nilearn", "numpy", "peft", "scikit-learn", "scipy"),
-    *("tokenizers", "torch", "transformers"),
-)
-_first_digests: dict[str, str | None] = {}
 
 
 def digest(*values: object) -> str:
@@ -50,38 +42,6 @@ def remembered(key: str, pattern: str, compute: Callable[[], str]) -> str:
         memo.parent.mkdir(parents=True, exist_ok=True)
         memo.write_text(value)
     return value
-
-
-def code_digest(module: str) -> str | None:
-    """The digest of the package that holds `module`, data files included.
-
-    None if it has no files, or has been edited while running: which version is loaded is unknown.
-    """
-    package = module.partition(".")[0]
-    current = _package_digest(package)
-    return current if _first_digests.setdefault(package, current) == current else None
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    versions = {}
-    for name in LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):  # peft is optional
-            versions[name] = metadata.version(name)
-    return versions
-
-
-def _package_digest(name: str) -> str | None:
-    package = sys.modules.get(name)
-    if folders := getattr(package, "__path__", None):
-        files = [path for folder in folders for path in sorted(Path(folder).rglob("*"))]
-        kept = [path for path in files if path.is_file() and "__pycache__" not in path.parts]
-        return digest([file_digest(path) for path in kept])
-    file = getattr(package, "__file__", None)
-    if not file or name == "__main__":
-        return None
-    # A lone module's helpers lie beside it.
-    return digest([file_digest(path) for path in sorted(Path(file).parent.glob("*.py"))])
 
 
 def _read_digest(path: Path) -> str:

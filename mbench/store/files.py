@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from mbench.core.errors import MbenchError
 
@@ -36,6 +36,13 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise WriteError(path, error) from error
+
+
+def write_netcdf(dataset: Any, path: Path) -> None:
+    # Encoded in memory, because the netCDF library hides why a write failed.
+    encoded = dataset.drop_encoding().to_netcdf(engine="netcdf4")
+    with atomic_file(path) as file:
+        file.write(encoded)
 
 
 def refuse_to_overwrite(path: Path, is_own: Callable[[bytes], object]) -> None:

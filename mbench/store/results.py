@@ -6,15 +6,15 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from mbench.core.errors import MbenchError
+from mbench.core.errors import NETCDF_FAULTS
 from mbench.core.result import Score
-from mbench.store.files import atomic_file, file_name
+from mbench.store.files import atomic_file, file_name, write_netcdf
 from mbench.store.paths import home_dir
 
 if TYPE_CHECKING:
@@ -26,12 +26,10 @@ log = logging.getLogger(__name__)
 
 def save(score: Score, details: xr.Dataset, key: str | None) -> Score:
     """Store a result. Its JSON file is written last, and marks it as complete."""
-    from mbench.data.netcdf import save_dataset
-
     stem = f"{(key or 'unkeyed')[:KEY_CHARACTERS]}-{time.time_ns()}-{os.urandom(3).hex()}"
     path = _folder(score.model) / f"{stem}.json"
     try:
-        save_dataset(details, path.with_suffix(".nc"))
+        write_netcdf(details, path.with_suffix(".nc"))
         with atomic_file(path) as file:
             file.write(f"{score.to_json()}\n".encode())
     finally:
@@ -62,16 +60,19 @@ def _sound(path: Path) -> Score | None:
 
 def read(path: Path) -> Score:
     details = path.with_suffix(".nc").resolve(strict=True)
-    return Score.model_validate_json(path.read_bytes()).with_details(partial(_details, details))
+    return Score.model_validate_json(path.read_bytes()).with_details(details)
 
 
-def _details(path: Path) -> xr.Dataset:
-    from mbench.data.netcdf import load_dataset
+def jackknife_terms(result: Score) -> tuple[Any, Any, Any] | None:
+    """A stored result's units, influence and interaction, without the cost of all its details."""
+    from netCDF4 import Dataset
 
-    try:
-        return load_dataset(path)
-    except MbenchError as error:
-        raise MbenchError(f"{path} is damaged. Score again with recompute=True.") from error
+    if result.details_file:
+        with suppress(*NETCDF_FAULTS), Dataset(result.details_file) as stored:
+            stored.set_auto_mask(False)
+            pairs = stored["interaction"][:] if "interaction" in stored.variables else None
+            return stored["unit"][:], stored["influence"][:], pairs
+    return None
 
 
 def _folder(model: str) -> Path:

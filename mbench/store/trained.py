@@ -7,14 +7,12 @@ import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from mbench.core.contracts import Pooling
 from mbench.core.errors import MbenchError, one_line
-from mbench.core.training import Validation
-from mbench.data.leakage import Seen
+from mbench.core.records import Seen, TrainingRecord
 from mbench.store.digests import file_digest
 from mbench.store.files import atomic_file, file_name
 from mbench.store.paths import home_dir
@@ -49,59 +47,16 @@ class TunedName(NamedTuple):
         return f"{self.base}-ft{recipe}" + (f"@{self.tag}" if self.tag else "")
 
 
-class Head(BaseModel):
-    """A linear map of the last layer. It gives a logit for each class, or else each target."""
-
-    pooling: Pooling
-    classes: list[Any] | None = None
-    targets: list[str] | None = None
-    validation: Validation | None = None
-    stale: bool = False  # the network was trained further without this head
-
-
-class TrainingRecord(BaseModel):
-    format: Literal[1] = 1
-    name: str
-    tag: str
-    base: str
-    recipe: str
-    identity: str
-    seed: int
-    half: int  # 1 for the twin of a cross-fitted model
-    options: dict[str, Any]  # what was asked for; files are named with their digests
-    chosen: dict[str, Any]  # those of the options that differ from their defaults
-    stages: list[dict[str, Any]]  # what was done: benchmarks, data digests, settings, kept epoch
-    heads: dict[str, Head]
-    simulated: bool
-    provenance: dict[str, Any] = Field(default_factory=dict)
-
-    @property
-    def warnings(self) -> list[str]:
-        return [
-            f"Training ended at chance (within two standard errors) on {Path(name).name}: "
-            f"{head.validation}."
-            for name, head in self.heads.items()
-            if head.validation and not head.validation.above_chance
-        ]
-
-    def summary(self) -> str:
-        figures = [
-            f"{Path(name).name} {head.validation}"
-            for name, head in self.heads.items()
-            if head.validation
-        ]
-        epochs = " then ".join(str(stage["settings"]["epochs"]) for stage in self.stages)
-        flags = {
-            "at chance": self.warnings,
-            "simulated data": self.simulated,
-        }
-        how = [f"recipe {self.recipe}", f"seed {self.seed}", f"epochs {epochs}"]
-        how += [f"{k}={v}" for k, v in self.chosen.items() if k not in {"seed", "epochs"}]
-        return "; ".join([", ".join(how + [flag for flag, on in flags.items() if on]), *figures])
-
-
 @dataclass(frozen=True, repr=False)
 class TrainedModel:
+    """What `train` returns. It can be given wherever a model can.
+
+    Attributes:
+        folder: An ordinary Hugging Face folder in the store.
+        record: How it was trained.
+        name: The name by which to score it.
+    """
+
     folder: Path
     record: TrainingRecord
 
@@ -179,7 +134,7 @@ def weight_digests(folder: Path) -> dict[str, str]:
 
 
 def damaged_files(folder: Path) -> list[Path]:
-    """Those of a trained folder and its twin that are not as they were written."""
+    """Those of a trained folder and its second half that are not as they were written."""
     from safetensors import SafetensorError, safe_open
 
     def is_whole(path: Path, digest: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""A study as assignments of work: each one model, trained at most once, with all of its cells."""
+"""A study as assignments: each one model, trained at most once, with all of its cells."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,14 +6,18 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from mbench.core.contracts import Extraction, Model, Plugin
-from mbench.core.errors import MbenchError, suggestion
+from mbench.core.errors import MbenchError
+from mbench.core.features import Extraction
+from mbench.core.model import Model
+from mbench.core.options import Router, as_typed, refuse_unknown
+from mbench.core.plugin import Plugin
+from mbench.core.protocols import DEFAULT_PROTOCOL
 from mbench.registry import default_registry
-from mbench.scoring.jobs import plan_task
+from mbench.scoring.setup import set_up
 from mbench.store.digests import digest
 from mbench.study.file import Grid
 from mbench.training.plan import TrainingPlan
-from mbench.training.train import plan_training, schemas_of
+from mbench.training.train import TRAINING_SCOPE, plan_training
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class Cell:
     def __str__(self) -> str:
         shown = {key: self.settings[key] for key in ("protocol", "metric")}
         shown |= {**self.settings["extraction"], **self.settings["options"]}
-        usual = (None, "auto", "standard")
-        return " ".join([self.benchmark, *(f"{k}={v}" for k, v in shown.items() if v not in usual)])
+        unusual = {k: v for k, v in shown.items() if v not in ("auto", DEFAULT_PROTOCOL)}
+        return " ".join([self.benchmark, *as_typed(unusual)])
 
 
 @dataclass
@@ -36,10 +40,12 @@ class Assignment:
     hardware: Mapping[str, Any] = field(default_factory=dict)
     base_options: Mapping[str, Any] = field(default_factory=dict)
     tagged: bool = False  # only a recipe's first run may take its plain name, whoever ends first
+    varied: Sequence[str] = ()  # the options that tell it from its neighbours
     cells: list[Cell] = field(default_factory=list)
 
     def training_plan(self) -> TrainingPlan:
-        plan = plan_training(self.model, self.recipe, self.training, Extraction(**self.hardware))
+        router = Router(self.training, TRAINING_SCOPE)
+        plan = plan_training(self.model, self.recipe, router, Extraction(**self.hardware))
         return replace(plan, tagged=self.tagged)
 
     @cached_property
@@ -52,7 +58,7 @@ class Assignment:
 
     def __str__(self) -> str:
         how = [
-            f"{key} {self.training[key]}" for key in ("seed", "sampling") if key in self.training
+            f"{key} {self.training[key]}" for key in ("seed", *self.varied) if key in self.training
         ]
         return (
             f"{self.model} tuned on {', '.join([self.recipe, *how])}" if self.recipe else self.model
@@ -64,8 +70,7 @@ def assignments_of(grids: Sequence[Grid]) -> list[Assignment]:
     assignments: dict[str, Assignment] = {}
     declared: set[str] = set()
     for grid in grids:
-        for name, sampling in product(grid.models, grid.samplings or [""]):
-            options = grid.options | ({"sampling": sampling} if sampling else {})
+        for name, options in product(grid.models, grid.option_sets()):
             model = _existing_model(name)
             variants = [Assignment(name), *_tuned(grid, name, options, declared)]
             for variant, benchmark in product(variants, grid.benchmarks):
@@ -76,21 +81,18 @@ def assignments_of(grids: Sequence[Grid]) -> list[Assignment]:
                     )
                 assignment = assignments.setdefault(key, variant)
                 cell = _cell(
-                    grid, benchmark, [] if assignment.recipe else [model], options, declared
+                    grid, benchmark, None if assignment.recipe else model, options, declared
                 )
                 if cell not in assignment.cells:
                     assignment.cells.append(cell)
     if any(grid.seeds != [0] for grid in grids) and not any(grid.recipes for grid in grids):
         raise MbenchError("The study has `seeds` but no `recipes`, so nothing would use them.")
-    given = {key for grid in grids for key in [*grid.options, *["sampling"] * bool(grid.samplings)]}
-    if respelt := {key: key.lower() for key in given - declared if key.lower() in declared}:
+    fixed = {key for grid in grids for key in grid.options}
+    if respelt := {key: key.lower() for key in fixed - declared if key.lower() in declared}:
         for grid in grids:
             grid.options = {respelt.get(key, key): value for key, value in grid.options.items()}
         return assignments_of(grids)
-    for key in given - declared:
-        raise MbenchError(
-            f"Nothing in the study has the option {key!r}. {suggestion(key, declared)}"
-        )
+    refuse_unknown([*fixed, *(key for grid in grids for key in grid.varied)], declared, "the study")
     return list(assignments.values())
 
 
@@ -109,31 +111,25 @@ def _tuned(
 ) -> Iterable[Assignment]:
     hardware = {"precision": grid.precision, "device": grid.device}
     for recipe, seed in product(grid.recipes, grid.seeds):
-        plan = plan_training(name, recipe, options, Extraction())
-        keys = {key for schema in schemas_of(plan) for key in schema.model_fields}
-        declared |= keys
-        own = {key: value for key, value in options.items() if key in keys - {"level"}}
+        router, of_base = Router(options, TRAINING_SCOPE), Router(options)
+        plan = plan_training(name, recipe, router, Extraction())
         if type(plan.base).trainable is Model.trainable:
             raise MbenchError(f"{name} cannot be trained. Put it in a [[grid]] without recipes.")
-        of_base = {key: options[key] for key in options.keys() & plan.base.Options.model_fields}
-        yield Assignment(name, recipe, own | {"seed": seed}, hardware, of_base)
+        declared |= router.declared
+        of_base.options_for(plan.base.Options, "model")
+        # Tuning is on the subjects' mean, so the level would only make runs look different.
+        own = {k: v for k, v in router.used.items() if k.rpartition(".")[2] != "level"}
+        training = own | {"seed": seed}
+        yield Assignment(name, recipe, training, hardware, of_base.used, varied=grid.varied)
 
 
 def _cell(
-    grid: Grid, benchmark: str, models: list[Plugin], options: Mapping[str, Any], declared: set[str]
+    grid: Grid, benchmark: str, model: Plugin | None, options: Mapping[str, Any], declared: set[str]
 ) -> Cell:
     extraction = {key: getattr(grid, key) for key in ("pooling", "layers", "precision", "device")}
-    task = plan_task(benchmark, grid.metric, grid.protocol, extraction, options)
-    plugins = [task.benchmark, task.metric, *(model.configured(options) for model in models)]
-    keys = {key for plugin in plugins for key in plugin.Options.model_fields}
-    declared |= keys
-    own = {key: value for key, value in options.items() if key in keys}
-    return Cell(
-        benchmark,
-        {
-            "metric": grid.metric,
-            "protocol": grid.protocol,
-            "extraction": extraction,
-            "options": own,
-        },
-    )
+    set_up(benchmark, grid.metric, grid.protocol, extraction, router := Router(options))
+    if model:
+        model.configured(router.options_for(model.Options, "model"))
+    declared |= router.declared
+    method = {"metric": grid.metric, "protocol": grid.protocol, "extraction": extraction}
+    return Cell(benchmark, method | {"options": router.used})

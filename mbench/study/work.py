@@ -2,12 +2,12 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from mbench.core.contracts import Model
 from mbench.core.errors import MEMORY_ADVICE, MbenchError, is_out_of_memory, one_line
+from mbench.core.model import Model
 from mbench.core.result import Score
 from mbench.scoring.jobs import Job, plan
 from mbench.scoring.score import answer
@@ -72,7 +72,7 @@ def stored_cells(assignment: Assignment) -> list[bool]:
         model = assignment.training_plan().stored() if assignment.recipe else assignment.model
         for position, cell in enumerate(assignment.cells if model else ()):
             with suppress(MbenchError):
-                found[position] = _is_stored(*plan([model], [cell.benchmark], **cell.settings))
+                found[position] = _is_stored(_job(model, cell))
     return found
 
 
@@ -84,7 +84,7 @@ def _attempt(
     unseen_by: list | None = None,
 ) -> CellResult:
     try:
-        (job,) = plan([model], [cell.benchmark], unseen_by=unseen_by or [], **cell.settings)
+        job = _job(model, cell, unseen_by or [])
         shared = loaded.setdefault(job.model.options.model_dump_json(), job.model)
         was_stored = _is_stored(job)
         return CellResult(label, str(cell), answer(replace(job, model=shared)), was_stored)
@@ -92,10 +92,17 @@ def _attempt(
         return CellResult(label, str(cell), failure=_reason(error))
 
 
+def _job(model: object, cell: Cell, unseen_by: Sequence[object] = ()) -> Job:
+    planned = plan([model], [cell.benchmark], unseen_by=unseen_by, **cell.settings)
+    planned.account.approve(train=False)
+    (job,) = planned.make_ready()
+    return job
+
+
 def _release(loaded: dict[str | None, Model]) -> None:
     while loaded:
-        for part in loaded.popitem()[1].halves():
-            part.release()
+        for half in loaded.popitem()[1].halves():
+            half.release()
 
 
 def _is_stored(job: Job) -> bool:

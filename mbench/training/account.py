@@ -10,11 +10,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from mbench.core.contracts import Benchmark, Extraction, Model
+from mbench.core.benchmark import Benchmark
 from mbench.core.errors import MbenchError
+from mbench.core.features import Extraction
+from mbench.core.model import Model
 from mbench.core.needs import Cost, Download, Workload, typical
-from mbench.core.questions import Reading, TrainingQuestionError, option_flags
-from mbench.data.sources import Source
+from mbench.core.options import as_json, as_typed, option_flags
+from mbench.core.questions import Reading, TrainingQuestionError
+from mbench.data.sources import published_sources, text_lengths
 from mbench.registry import default_registry
 from mbench.store.paths import offline
 from mbench.training.plan import TrainingPlan
@@ -44,7 +47,7 @@ class Scoring:
     def cost(self) -> Cost | None:
         lengths: list[int] = []
         for benchmark in self.benchmarks if self.model.has_tokens else ():
-            if (known := benchmark.text_lengths()) is None:
+            if (known := text_lengths(benchmark)) is None:
                 return None
             lengths += [*known.target, *(known.train or ())]
         if not lengths:
@@ -72,11 +75,10 @@ class Account:
     @cached_property
     def data(self) -> list[tuple[Benchmark, Download]]:
         benchmarks = [benchmark for scoring in self.scorings for benchmark in scoring.benchmarks]
-        benchmarks += [b for plan in self.plans for s in plan.stages for b, _ in s.benchmarks]
+        benchmarks += [benchmark for plan in self.plans for benchmark in plan.benchmarks]
         found, counted = [], set[str]()
         for benchmark in benchmarks:
-            sources = [s for s in benchmark.sources() or () if isinstance(s, Source)]
-            sizes = {s.address: s.size for s in sources if not s.locate()}
+            sizes = {s.address: s.size for s in published_sources(benchmark) if not s.locate()}
             if new := [size for address, size in sizes.items() if address not in counted]:
                 n_bytes = None if None in new else sum(filter(None, new))
                 found.append((benchmark, Download(benchmark.name, n_bytes, len(new))))
@@ -139,7 +141,7 @@ class Account:
             files = f" in {n_files:,} files" if n_files > 1 else ""
             yield "download", f"{name}: {_size(n_bytes) if n_bytes else 'unknown size'}{files}"
         for plan, cost, changes in self.trainings:
-            how = "".join(f", with {key}={str(value).lower()}" for key, value in changes.items())
+            how = "".join(f", with {change}" for change in as_typed(changes))
             yield "train", f"{plan.plain_name}: {_figures(cost)}{how}"
             if cost and not cost.fits:
                 yield "", "That will not fit." + ("" if plan.settings.lora else " LoRA needs less.")
@@ -155,11 +157,7 @@ class Account:
             yield "in all", ", and ".join(total)
 
     def _fetch_command(self) -> str:
-        options = {
-            key: value
-            for benchmark, _ in self.data
-            for key, value in benchmark.options.model_dump(exclude_defaults=True).items()
-        }
+        options = as_json(*(b.options for b, _ in self.data), changed_only=True, file=str)
         models = [word for download in self.weights for word in ("--model", download.name)]
         names = [benchmark.name for benchmark, _ in self.data]
         return shlex.join(["mbench", "data", "fetch", *names, *models, *option_flags(options)])
@@ -185,7 +183,6 @@ OTHERWISE = (
     "Use a smaller model or a larger machine. If more memory is there than mbench can see, "
     "say how much with the option memory_gb."
 )
-Review = Callable[[Account], None]
 
 
 def _figures(cost: Cost | None) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mbench.store.trained import TrainingRecord
+from mbench.core.records import TrainingRecord
 
 SMOOTH_OVER_SHARE = 0.02
 

@@ -2,11 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from mbench.core.needs import Cost, Workload, typical
+from mbench.core.benchmark import Benchmark
+from mbench.core.needs import Cost, TextLengths, Workload, typical
+from mbench.data.sources import text_lengths
 from mbench.runtime.machine import free_memory
 from mbench.training import defaults
 from mbench.training.distributed import Processes
@@ -15,6 +17,8 @@ from mbench.training.schedule import MIN_BATCH
 
 SMALLER_BUDGETS = (1024, 256)
 TRAINED_SHARE = 0.85  # the other rows validate
+
+Lengths = Mapping[Benchmark, TextLengths | None]
 
 
 class Fitted(NamedTuple):
@@ -25,21 +29,22 @@ class Fitted(NamedTuple):
 
 def fit(plan: TrainingPlan) -> Fitted:
     """Settings that the user gave stay. If nothing fits, this is the smallest way."""
-    best = Fitted(plan, cost_of(plan), {})
+    lengths = {benchmark: text_lengths(benchmark) for benchmark in plan.benchmarks}
+    best = Fitted(plan, _cost_of(plan, lengths), {})
     for change in _savings(plan):
         if best.cost is None or best.cost.fits:
             break
         leaner = replace(best.plan, resources=best.plan.resources.model_copy(update=change))
-        if (cost := cost_of(leaner)) and cost.n_bytes < 0.99 * best.cost.n_bytes:
+        if (cost := _cost_of(leaner, lengths)) and cost.n_bytes < 0.99 * best.cost.n_bytes:
             best = Fitted(leaner, cost, best.changes | change)
     return best
 
 
-def cost_of(plan: TrainingPlan) -> Cost | None:
+def _cost_of(plan: TrainingPlan, lengths: Lengths) -> Cost | None:
     """The memory of the largest stage, and the time of all."""
     processes, costs = Processes(plan.device), []
     for stage in plan.stages:
-        work = _workload(plan, stage, processes)
+        work = _workload(plan, stage, lengths, processes)
         if work is None or (cost := plan.base.cost(work)) is None:
             return None
         costs.append(cost)
@@ -57,10 +62,12 @@ def _savings(plan: TrainingPlan) -> Iterator[dict[str, object]]:
             yield {"token_budget": budget}
 
 
-def _workload(plan: TrainingPlan, stage: PlannedStage, processes: Processes) -> Workload | None:
+def _workload(
+    plan: TrainingPlan, stage: PlannedStage, by_benchmark: Lengths, processes: Processes
+) -> Workload | None:
     objectives = []
     for benchmark, _ in stage.benchmarks:
-        if (known := benchmark.text_lengths()) is None:
+        if (known := by_benchmark[benchmark]) is None:
             return None
         share = TRAINED_SHARE * (0.5 if known.train is None else 1)
         lengths = known.train or known.target

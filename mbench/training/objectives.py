@@ -6,13 +6,15 @@ import numpy as np
 import xarray as xr
 
 from mbench.core.assemblies import target_weights
-from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.benchmark import Benchmark, Dataset
 from mbench.core.errors import MbenchError
-from mbench.core.protocols import STANDARD, Split, deal_folds
+from mbench.core.protocols import Split
+from mbench.core.records import Seen
 from mbench.core.training import Validation
 from mbench.data import folds
-from mbench.data.leakage import Seen
-from mbench.data.splitting import average_subjects, remove_offsets
+from mbench.data.leakage import seen_responses, seen_texts
+from mbench.data.splitters import GroupFolds, deal_folds
+from mbench.data.splitting import average_subjects, remove_offsets, splitter_for
 
 MIN_GROUPS = 5
 MIN_FOLDS = 4
@@ -63,9 +65,9 @@ def make_objective(benchmark: Benchmark, dataset: Dataset, half: int) -> Objecti
             "needed. Of a cross-validated benchmark, only half is trained on."
         )
     split = deal_folds(groups, 10 if n_groups >= MANY_GROUPS else MIN_GROUPS)[0]
-    seen = Seen.of(texts, groups if cross_validated else (), benchmark.family)
+    seen = seen_texts(texts, groups if cross_validated else (), benchmark.family)
     if benchmark.family is None:
-        seen |= Seen.of_responses(trials, trials["group"].isin(groups).values)
+        seen |= seen_responses(trials, trials["group"].isin(groups).values)
     if benchmark.kind == "responses":
         return _regression(benchmark.name, rows, split, seen)
     classes, codes = np.unique(rows.values, return_inverse=True)
@@ -78,7 +80,7 @@ def make_objective(benchmark: Benchmark, dataset: Dataset, half: int) -> Objecti
 
 
 def _half_of(trials: xr.DataArray, half: int) -> xr.DataArray:
-    splits = folds.splits_of(folds.with_folds(trials, STANDARD.n_folds))
+    splits = splitter_for(trials, GroupFolds()).split(trials)
     if "fold" in trials.coords and len(splits) < MIN_FOLDS:
         raise MbenchError(
             f"Half of the folds are kept for scoring, so tuning needs {MIN_FOLDS}, and the data "

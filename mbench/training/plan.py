@@ -1,7 +1,7 @@
 """A training run, fully specified. Making one needs no torch."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +9,16 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from mbench.core.contracts import Benchmark, Model, Precision
+from mbench.core.benchmark import Benchmark
+from mbench.core.features import Precision
+from mbench.core.model import Model
+from mbench.core.options import as_json
 from mbench.core.recipes import Recipe, ResourceSettings, RunSettings, StageSettings
+from mbench.core.records import TrainingRecord
+from mbench.data.sources import data_digests
 from mbench.store.digests import digest, file_digest
 from mbench.store.paths import home_dir
-from mbench.store.trained import TrainedModel, TunedName, find_model
+from mbench.store.trained import TrainedModel, TunedName, stored_models
 
 
 class PlannedStage(NamedTuple):
@@ -39,6 +44,10 @@ class TrainingPlan:
         return "fp32" if is_paper else self.precision
 
     @property
+    def benchmarks(self) -> list[Benchmark]:
+        return [benchmark for stage in self.stages for benchmark, _ in stage.benchmarks]
+
+    @property
     def option_sets(self) -> Iterator[BaseModel]:
         """Every set of options that shapes the result."""
         yield from (self.base.options, self.recipe.options, self.settings)
@@ -48,12 +57,17 @@ class TrainingPlan:
 
     @cached_property
     def options(self) -> dict[str, Any]:
-        return {k: v for options in self.option_sets for k, v in _portable(options).items()}
+        return _portable(*self.option_sets)
 
     @property
     def chosen(self) -> dict[str, Any]:
-        changed = (options.model_dump(exclude_defaults=True) for options in self.option_sets)
-        return {k: v.name if isinstance(v, Path) else v for own in changed for k, v in own.items()}
+        return as_json(*self.option_sets, changed_only=True)
+
+    def agrees_on(self, key: str, record: TrainingRecord) -> bool:
+        """An option that a record does not mention was added since, and had its default."""
+        if key in record.options:
+            return record.options[key] == self.options[key]
+        return key not in self.chosen
 
     @cached_property
     def stage_records(self) -> list[list[dict[str, Any]]]:
@@ -65,7 +79,7 @@ class TrainingPlan:
                     "version": benchmark.version,
                     "weight": weight,
                     "options": _portable(benchmark.options),
-                    "data": benchmark.digests(),
+                    "data": data_digests(benchmark),
                 }
                 for benchmark, weight in stage.benchmarks
             ]
@@ -81,16 +95,39 @@ class TrainingPlan:
     @cached_property
     def identity(self) -> str:
         """Equal for runs that give the same model."""
-        if not self.has_fingerprints:
-            return uuid.uuid4().hex
-        settings = [_portable(options) for options in self.option_sets]
-        inputs = self.base.fingerprint(), self.stage_records
-        return digest(inputs, settings, self.precision, self.plain_name)
+        return self._identity(None) if self.has_fingerprints else uuid.uuid4().hex
 
     def stored(self) -> TrainedModel | None:
         """The model that this very plan has given before."""
-        found = filter(None, map(find_model, [self.plain_name, *self.names]))
-        return next((model for model in found if model.record.identity == self.identity), None)
+        for model in stored_models():
+            if self.plain_name in {model.name, model.name.rpartition("@")[0]}:
+                same = self._identity(model.record) if self.has_fingerprints else self.identity
+                if model.record.identity == same:
+                    return model
+        return None
+
+    def _identity(self, like: TrainingRecord | None) -> str:
+        """Without the options that `like` does not mention, as long as they have their defaults."""
+
+        def known(options: BaseModel, recorded: Mapping[str, Any] | None) -> dict[str, Any]:
+            kept = (
+                {*recorded, *as_json(options, changed_only=True)} if recorded is not None else None
+            )
+            return {k: v for k, v in _portable(options).items() if kept is None or k in kept}
+
+        general = like.options if like else None
+        by_name = {
+            b["name"]: b["options"] for s in (like.stages if like else ()) for b in s["benchmarks"]
+        }
+        settings = [
+            known(own, general) for own in (self.base.options, self.recipe.options, self.settings)
+        ]
+        stages = []
+        for stage, parts in zip(self.stages, self.stage_records, strict=True):
+            options = [known(b.options, by_name.get(b.name)) for b, _ in stage.benchmarks]
+            settings += [known(stage.settings, general), *options]
+            stages.append([p | {"options": own} for p, own in zip(parts, options, strict=True)])
+        return digest((self.base.fingerprint(), stages), settings, self.precision, self.plain_name)
 
     @property
     def tag(self) -> str:
@@ -113,8 +150,6 @@ class TrainingPlan:
         return home_dir() / "training" / self.identity[:32]
 
 
-def _portable(options: BaseModel) -> dict[str, Any]:
-    """Options as JSON, with a file known by its content and not by where it lies."""
-    paths = {key: value.expanduser() for key, value in options if isinstance(value, Path)}
-    files = {key: f"sha256:{file_digest(path)}" for key, path in paths.items()}
-    return options.model_dump(mode="json") | files
+def _portable(*option_sets: BaseModel) -> dict[str, Any]:
+    """A file is known by its content, and not by where it lies."""
+    return as_json(*option_sets, file=lambda path: f"sha256:{file_digest(path)}")

@@ -1,4 +1,4 @@
-"""A plan's whole life: one run or two, locked against twins, resumable, stored only when whole."""
+"""A plan's whole life: one run or two, locked, resumable, and stored only when whole."""
 
 import logging
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.benchmark import Benchmark, Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.training import Listener
 from mbench.store.trained import (
@@ -44,9 +44,7 @@ def carry_out(plan: TrainingPlan, tell: Listener) -> TrainedModel:
 
 
 def _load(plan: TrainingPlan) -> dict[Benchmark, Dataset]:
-    data = {
-        benchmark: benchmark.load() for stage in plan.stages for benchmark, _ in stage.benchmarks
-    }
+    data = {benchmark: benchmark.load() for benchmark in plan.benchmarks}
     if plan.settings.cross_fit and all(dataset.train is not None for dataset in data.values()):
         raise MbenchError(
             f"--cross-fit swaps the halves of a cross-validated benchmark, and the recipe "

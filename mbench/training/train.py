@@ -1,16 +1,14 @@
 """Training: plan a run, then return its stored model or carry it out."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel
-
-from mbench.core.contracts import Extraction, Model, Precision
 from mbench.core.errors import MbenchError
-from mbench.core.options import parse_options, refuse_unknown
+from mbench.core.features import Extraction, Precision
+from mbench.core.model import Model
+from mbench.core.options import Router, parse_options, refuse_unknown
 from mbench.core.recipes import ResourceSettings, RunSettings, Stage, StageSettings
-from mbench.core.training import Event
+from mbench.core.training import Event, Listener
 from mbench.registry import default_registry
 from mbench.store.trained import (
     DEFAULT_RECIPE,
@@ -22,6 +20,8 @@ from mbench.store.trained import (
 from mbench.training.account import Account
 from mbench.training.plan import PlannedStage, TrainingPlan
 
+TRAINING_SCOPE = "training"  # training.KEY=VALUE is for the training alone
+
 
 def train(
     model: object,
@@ -31,13 +31,25 @@ def train(
     name: str | None = None,
     precision: Precision = "auto",
     device: object = "auto",
-    listeners: Sequence[Callable[[Event], None]] = (),
+    listeners: Sequence[Listener] = (),
     options: Mapping[str, Any] | None = None,
     **more_options: Any,
 ) -> TrainedModel:
-    """Fine-tune a model. Other keywords, such as `epochs`, `seed` and `cross_fit`, are options.
+    """Fine-tune a model. A finished run is returned as it is, and an interrupted one resumes.
 
-    A run that was done before is returned as it is, and one that was interrupted resumes.
+    Args:
+        model: The base, as for `score`.
+        recipe: A name, a TOML file, a table or a `Recipe`.
+        tokenizer: The tokenizer of a live transformers model.
+        name: The name to store it under. The default is MODEL-ft-RECIPE.
+        precision, device: As for `score`.
+        listeners: Functions that are given each `Start`, `Step`, `EpochEnd` and `End`.
+        options: Settings such as `epochs`, `seed`, `lora` and `cross_fit`, and the options of the
+            recipe's benchmarks. Any further keyword is one too.
+
+    Example:
+        tuned = mbench.train("bert-base-cased", "ratings.csv", epochs=5, cross_fit=True)
+        mbench.score(tuned, "ratings.csv")
     """
     spec = model if tokenizer is None else (model, tokenizer)
     plan = checked_plan(spec, recipe, [options or {}, more_options], precision, device, name)
@@ -61,27 +73,27 @@ def checked_plan(
             raise MbenchError(f"{key} is given twice. Give it once.")
         given[key] = value
     how = parse_options(Extraction, {"precision": precision, "device": str(device or "auto")})
-    plan = plan_training(model, recipe, given, how, name)
-    refuse_unknown(given, schemas_of(plan))
+    plan = plan_training(model, recipe, router := Router(given, TRAINING_SCOPE), how, name)
+    refuse_unknown(given, router.declared)
     return plan
 
 
 def plan_training(
     model: object,
     recipe: object,
-    options: Mapping[str, Any],
+    router: Router,
     how: Extraction,
     name: str | None = None,
 ) -> TrainingPlan:
     registry = default_registry()
-    made = registry.create("recipe", recipe).configured(options)
-    base = registry.create("model", model).configured(options)
+    made = registry.create("recipe", recipe, router)
+    base = registry.create("model", model, router)
     plan = TrainingPlan(
         base,
         made,
-        [_plan_stage(stage, options) for stage in made.stages()],
-        parse_options(RunSettings, options),
-        parse_options(ResourceSettings, options),
+        [_plan_stage(stage, router) for stage in made.stages()],
+        router.parse(RunSettings),
+        router.parse(ResourceSettings),
         how.precision,
         how.device,
         name and _own_name(name, base, made.name),
@@ -93,38 +105,32 @@ def plan_training(
     return plan
 
 
-def schemas_of(plan: TrainingPlan) -> list[type[BaseModel]]:
-    return [type(options) for options in (*plan.option_sets, plan.resources)]
-
-
 def account_of(plan: TrainingPlan) -> Account:
     """An empty one if the plan's model is stored and sound."""
     account = Account([plan])
     return Account() if not account.downloads and _sound_copy(plan) else account
 
 
-def ensure_trained(
-    plan: TrainingPlan, listeners: Sequence[Callable[[Event], None]] = ()
-) -> TrainedModel:
-    alike = [run for run in stored_models() if run.record.options == plan.options]
-    if any(run.name.startswith(plan.plain_name) for run in alike) and (stored := _sound_copy(plan)):
-        return stored  # whatever had to be downloaded to tell
-    account = account_of(plan)
+def ensure_trained(plan: TrainingPlan, listeners: Sequence[Listener] = ()) -> TrainedModel:
+    account = Account([plan])
+    runs = (run.record for run in stored_models() if run.name.startswith(plan.plain_name))
+    # Telling for sure takes the base and the data, which are fetched unasked only if it is likely.
+    is_likely = any(all(plan.agrees_on(key, run) for key in plan.options) for run in runs)
+    if (is_likely or not account.downloads) and (stored := _sound_copy(plan)):
+        return stored
     account.approve(train=True)
-    return run_training(account.trainings[0].plan if account.plans else plan, listeners)
+    return run_training(account.trainings[0].plan, listeners)
 
 
-def run_training(
-    plan: TrainingPlan, listeners: Sequence[Callable[[Event], None]] = ()
-) -> TrainedModel:
+def run_training(plan: TrainingPlan, listeners: Sequence[Listener] = ()) -> TrainedModel:
     if stored := _sound_copy(plan):
         return stored
 
     from mbench.training.display import display
     from mbench.training.session import carry_out
 
-    with ExitStack() as stack:
-        everyone = [stack.enter_context(display()), default_registry().announcer(), *listeners]
+    with display() as show:
+        everyone = [show, default_registry().announcer(), *listeners]
 
         def tell(event: Event) -> None:
             for listener in everyone:
@@ -142,18 +148,20 @@ def _sound_copy(plan: TrainingPlan) -> TrainedModel | None:
     return stored if stored and not damaged_files(stored.folder) else None
 
 
-def _plan_stage(stage: Stage, options: Mapping[str, Any]) -> PlannedStage:
-    merged = {**stage.options, **options}
-    benchmarks = [
-        (default_registry().create("benchmark", name).configured(merged), weight)
-        for name, weight in stage.benchmarks.items()
-    ]
-    for key in stage.options.keys() & (RunSettings.model_fields | ResourceSettings.model_fields):
+def _plan_stage(stage: Stage, router: Router) -> PlannedStage:
+    """The user's options go before the stage's own."""
+    whole_run = RunSettings.model_fields | ResourceSettings.model_fields
+    if key := next((key for key in stage.options if key in whole_run), ""):
         raise MbenchError(
             f"{key} holds for a whole run, not a stage. Give it as --option {key}=..."
         )
-    refuse_unknown(stage.options, [StageSettings, *(b.Options for b, _ in benchmarks)])
-    return PlannedStage(benchmarks, parse_options(StageSettings, merged))
+    benchmarks = [
+        (default_registry().create("benchmark", name, router, stage.options), weight)
+        for name, weight in stage.benchmarks.items()
+    ]
+    schemas = [StageSettings, *(benchmark.Options for benchmark, _ in benchmarks)]
+    refuse_unknown(stage.options, (key for schema in schemas for key in schema.model_fields))
+    return PlannedStage(benchmarks, router.parse(StageSettings, stage.options))
 
 
 def _own_name(name: str, base: Model, recipe: str) -> str:

@@ -10,20 +10,13 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.benchmark import Benchmark, Dataset
 from mbench.core.errors import MbenchError
+from mbench.core.records import Head, TrainingRecord
 from mbench.core.training import End, Listener, Start
-from mbench.store.digests import library_versions
+from mbench.store.code import library_versions
 from mbench.store.files import WriteError
-from mbench.store.trained import (
-    HEADS_FILE,
-    SEEN_FILE,
-    Head,
-    TrainingRecord,
-    find_model,
-    weight_digests,
-    write_record,
-)
+from mbench.store.trained import HEADS_FILE, SEEN_FILE, find_model, weight_digests, write_record
 from mbench.training import defaults
 from mbench.training.checkpoints import Checkpoints, Progress
 from mbench.training.curve import save_curve
@@ -73,7 +66,7 @@ class Trainer:
         checkpoints = Checkpoints(checkpoint, self._plan.resources.checkpoint_minutes)
         loop = Loop(self._learner, self._schedules, checkpoints, tell)
         name = next((n for n in self._plan.names if not find_model(n)), self._plan.plain_name)
-        name += " (twin)" if self._half else ""
+        name += " (second half)" if self._half else ""
         self._note_conditions(loop.progress.conditions)
         tell(Start(name, sum(schedule.n_steps for schedule in self._schedules), loop.steps_done))
         loop.run()

@@ -8,7 +8,7 @@ import pytest
 import mbench
 from mbench.core.assemblies import normalise, stimuli_of
 from mbench.registry import default_registry
-from mbench.store.digests import library_versions
+from mbench.store.code import library_versions
 from tests.support.plugins import Hashed, table
 
 PLUGIN = """
@@ -138,15 +138,13 @@ def test_a_layer_that_the_only_one_is_not_is_refused(install, cli):
 
 
 def test_a_control_may_have_several_layers(bert_folder):
-    class Controlled(mbench.ResponseBenchmark):
-        def controls(self):
-            return ["length", str(bert_folder)]
-
-    demo = default_registry().create("benchmark", "demo.tom")
-    found = mbench.score(Hashed(), Controlled(lambda _: demo.load()))
+    demo, more = mbench.create("benchmark", "demo.tom"), [str(bert_folder)]
+    found = mbench.score(
+        Hashed(), mbench.ResponseBenchmark(lambda _: demo.load(), more_controls=more)
+    )
     stimuli = stimuli_of(normalise(demo.load().target))
     model = default_registry().create("model", bert_folder)
-    side_by_side = np.hstack(model.activations(stimuli, mbench.Extraction()).values)
+    side_by_side = np.hstack(model.activations(stimuli, mbench.Extraction()).assembly.values)
     alone = mbench.score(mbench.make_activations(side_by_side[None], stimuli), "demo.tom")
     assert found.controls[str(bert_folder)] == pytest.approx(alone.score, abs=1e-4)
     assert found.partition["beyond_controls"] is not None

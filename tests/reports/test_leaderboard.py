@@ -1,17 +1,22 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
 import mbench
 from mbench.reports import formats
 from mbench.reports.ranking.leaderboard import Leaderboard
-from tests.support.plugins import table
-from tests.workflows.test_compare import DATA, Blurred
+from mbench.stats.estimates import Jackknife
+from mbench.stats.significance import paired_difference
+from tests.scoring.test_compare import DATA, Blurred
+from tests.support.plugins import features_of, table
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/leaderboard.schema.json").read_text())
 SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"
@@ -175,3 +180,26 @@ def test_escape_codes_stay_text(tmp_path, cli):
     for text in (*shown, formats.to_latex([{"model": name}])):
         assert "x1b" in text
         assert not set("\x1b\x07\x9b") & set(text)
+
+
+def test_two_results_are_tied_exactly_when_compare_cannot_tell_them_apart(tmp_path):
+    """The models are graded so finely that some pairs lie where the pair terms decide."""
+    table(72, noise=6).to_csv(data := tmp_path / "table.csv", index=False)
+    texts, files = list(table(72)["text"]), [tmp_path / f"model-{n}.npz" for n in range(14)]
+    for n, file in enumerate(files):
+        np.savez(
+            file, stimulus=texts, layer=features_of(texts) * n / 8 + features_of(texts, salt=n + 1)
+        )
+        mbench.score(file, data)
+    board = mbench.leaderboard()
+    results = [board.results[place.result] for place in board.rankings[0].places]
+    terms = [Jackknife.of(result.score, result.details) for result in results]
+
+    def ranges(terms):
+        above = np.array(
+            [[paired_difference([a], [b]).interval()[0] > 0 for b in terms] for a in terms]
+        )
+        return [(1 + above[n].sum(), len(terms) - above[:, n].sum()) for n in range(len(terms))]
+
+    assert [place.rank_range for place in board.rankings[0].places] == ranges(terms)
+    assert ranges(terms) != ranges([replace(one, interaction=pd.DataFrame()) for one in terms])

@@ -6,7 +6,7 @@ import pytest
 import transformers
 
 import mbench
-from mbench.data.leakage import Seen
+from mbench.data.leakage import seen_texts
 from mbench.store.trained import read_seen
 from tests.support import archives, learnable
 from tests.support.plugins import Hashed, table
@@ -55,7 +55,7 @@ def test_the_features_of_seen_groups_change_no_score():
             self.gain = gain
 
         def seen(self):
-            return Seen.of(shown.str.upper() + "!")
+            return seen_texts(shown.str.upper() + "!")
 
         def activations(self, stimuli, extraction):
             honest = super().activations(stimuli, extraction)
@@ -108,7 +108,7 @@ def test_cross_fitting_scores_every_story_by_the_model_that_did_not_see_it(base,
         for m in (mbench.train(base, recipe, epochs=2), trained.folder / "swapped")
     ]
     alone = shutil.copytree(trained.folder, tmp_path / "alone", ignore=lambda *_: ["swapped"])
-    with pytest.raises(mbench.MbenchError, match="twin .* is missing"):
+    with pytest.raises(mbench.MbenchError, match="half in .* is missing"):
         mbench.score(alone, data)
     both = mbench.score(trained, data)
     assert [result.n_stimuli for result in (*halves, both)] == [60, 60, 120]

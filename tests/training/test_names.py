@@ -79,3 +79,11 @@ def test_a_terminal_is_offered_the_training_with_its_time(answer, study, base, c
     done = cli(*command, "-o", "epochs=1", typed=answer, fails=answer == "n")
     assert "-ft: about " in done.stderr.partition("Go ahead?")[0]
     assert len(stored_models()) == (answer == "y")
+
+
+def test_a_tables_head_answers_however_its_path_is_typed(bert_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    learnable.sentences(96).to_csv("labels.csv", index=False)
+    trained = mbench.train(bert_folder, "labels.csv", epochs=1)
+    for typed in ("labels.csv", tmp_path / "labels.csv"):
+        assert mbench.score(trained, typed).readout == "head"

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import flatten, normalise, presentations_of
-from mbench.core.contracts import Dataset
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.questions import asking_once
 from mbench.data.user_data import imported

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mbench.core.contracts import Dataset
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.questions import Reading
 from mbench.data.columns import ETHICS_TEXTS, PASSAGE_COLUMNS, column_key
-from mbench.data.folds import TRAINING, check_apart, linked, same_texts
+from mbench.data.folds import check_apart, linked, same_texts
+from mbench.data.splitters import TRAINING
 from mbench.data.texts import words
 from mbench.data.user_data import likeness
 from mbench.data.user_data.columns import Columns

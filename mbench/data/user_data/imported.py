@@ -3,8 +3,8 @@
 import pandas as pd
 import xarray as xr
 
-from mbench.core.protocols import STANDARD
 from mbench.data.folds import linked, same_texts
+from mbench.data.splitters import N_FOLDS
 from mbench.data.user_data.options import OwnDataOptions
 
 
@@ -32,5 +32,5 @@ def migrated(array: xr.DataArray) -> xr.DataArray:
     if ranks.isna().any():
         return array
     joined = linked(groups, same_texts(pd.Series(array["stimulus"].values)))
-    folds = ranks.groupby(joined).transform("min").astype(int) % STANDARD.n_folds
+    folds = ranks.groupby(joined).transform("min").astype(int) % N_FOLDS
     return array.assign_coords(fold=("presentation", folds.to_numpy()))

@@ -7,12 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from mbench.core.assemblies import as_strings, make_labels
-from mbench.core.contracts import Dataset
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
 from mbench.core.questions import Reading
 from mbench.data.columns import column_key, present
-from mbench.data.folds import TRAINING, checked, without_texts
+from mbench.data.folds import checked, without_texts
 from mbench.data.numbers import is_missing
+from mbench.data.splitters import TRAINING
 from mbench.data.user_data.columns import Columns
 from mbench.data.user_data.design import find_design
 from mbench.data.user_data.names import UNNAMED

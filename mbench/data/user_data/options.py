@@ -5,18 +5,13 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from mbench.core.benchmark import ResponseOptions
 from mbench.core.options import Names
-from mbench.core.response_benchmark import ResponseOptions
 from mbench.data.columns import ETHICS_TEXTS, TEXT_COLUMNS
 
 # Options take these in place of a column's name.
 ROWS = "rows"  # the order of the rows, or of the texts' overlaps
 VARIANTS = "variants"  # the tie that the texts' own words show
-
-
-def _optional(description: str) -> Any:
-    """An option that is no part of a result's or a trained model's identity until it is set."""
-    return Field(None, description=description, exclude_if=lambda value: value is None)
 
 
 def is_none(option: str | list[str] | None) -> bool:
@@ -30,12 +25,20 @@ class OwnDataOptions(ResponseOptions):
     group: str | None = Field(None, description="The columns whose rows must share a fold, as A,B")
     subject: str | None = Field(None, description="The column that identifies a subject")
     targets: Names = Field(None, description="The targets to predict, as A,B or FIRST..LAST")
-    fold: str | None = _optional("The column of each row's fold, or of train and test")
-    time: str | None = _optional("The column that puts the rows in time, or rows for their order")
-    offsets: Names = _optional("Columns whose offsets are removed as the subjects' are, or none")
-    missing: Names = _optional("Codes that stand for a missing response, or none")
-    spellings: Literal["join", "keep"] | None = _optional("What to do with stray spellings")
-    where: Names = _optional("Keep only the rows with these values: COLUMN=VALUE,...")
+    fold: str | None = Field(
+        None, description="The column of each row's fold, or of train and test"
+    )
+    time: str | None = Field(
+        None, description="The column that puts the rows in time, or rows for their order"
+    )
+    offsets: Names = Field(
+        None, description="Columns whose offsets are removed as the subjects' are, or none"
+    )
+    missing: Names = Field(None, description="Codes that stand for a missing response, or none")
+    spellings: Literal["join", "keep"] | None = Field(
+        None, description="What to do with stray spellings"
+    )
+    where: Names = Field(None, description="Keep only the rows with these values: COLUMN=VALUE,...")
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -48,13 +51,13 @@ class OwnDataOptions(ResponseOptions):
 class TableOptions(OwnDataOptions):
     encoding: str = Field("utf-8-sig", description="The file's text encoding")
     decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark")
-    layout: Literal["subject-columns", "text-columns"] | None = _optional(
-        "For a table with a column for each subject, or for each text"
+    layout: Literal["subject-columns", "text-columns"] | None = Field(
+        None, description="For a table with a column for each subject, or for each text"
     )
-    long: Names = _optional("The columns that name each row's target, or none")
-    value: str | None = _optional("The column of responses in a long table")
-    label: str | None = _optional("The column of class labels")
-    train: Path | None = _optional("A table of labels to fit on, in place of folds")
+    long: Names = Field(None, description="The columns that name each row's target, or none")
+    value: str | None = Field(None, description="The column of responses in a long table")
+    label: str | None = Field(None, description="The column of class labels")
+    train: Path | None = Field(None, description="A table of labels to fit on, in place of folds")
 
     @property
     def header_names(self) -> list[str]:

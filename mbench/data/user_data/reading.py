@@ -1,15 +1,18 @@
 """Reading a user's table: its layout, then its labels or its responses."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from mbench.core.assemblies import as_strings
-from mbench.core.contracts import Dataset
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, suggestion
-from mbench.core.protocols import STANDARD
+from mbench.core.options import parse_options, refuse_unknown
 from mbench.core.questions import AmbiguityError, Reading, asking_once
+from mbench.data.splitters import N_FOLDS
 from mbench.data.tables import read_table, with_index_as_columns
 from mbench.data.text_column import column_named, is_prose
 from mbench.data.user_data.columns import Columns, with_distinct_names
@@ -20,10 +23,29 @@ from mbench.data.user_data.options import TableOptions
 from mbench.data.user_data.responses import from_responses
 from mbench.data.user_data.targets import find_label
 
-MIN_TEXTS = 3 * STANDARD.n_folds
+MIN_TEXTS = 3 * N_FOLDS
 
 
-def read_dataset(data: Path | pd.DataFrame, options: TableOptions, train: Path | None) -> Dataset:
+def read_dataset(table: str | os.PathLike[str] | pd.DataFrame, **options: Any) -> Dataset:
+    """Read a table of responses or labels exactly as `--benchmark TABLE` does.
+
+    Args:
+        table: A file or a DataFrame.
+        **options: Those for a user's table, such as `text`, `targets`, `subject` and `group`.
+
+    Raises:
+        AmbiguityError: If the table has several readings, and the options do not choose one.
+
+    Example:
+        dataset = mbench.read_dataset("ratings.csv", targets="rating", subject="rater")
+    """
+    refuse_unknown(options, TableOptions.model_fields, "a table")
+    parsed = parse_options(TableOptions, options)
+    return table_as_dataset(table if isinstance(table, pd.DataFrame) else Path(table), parsed)
+
+
+def table_as_dataset(data: Path | pd.DataFrame, options: TableOptions) -> Dataset:
+    train = options.train.expanduser() if options.train else None
     origin = data if isinstance(data, Path) else "The DataFrame"
     whole = with_distinct_names(_cells(data, options), origin)
     training = None if train is None else with_distinct_names(_cells(train, options), train)
@@ -40,7 +62,7 @@ def read_dataset(data: Path | pd.DataFrame, options: TableOptions, train: Path |
             fitted_on = None if training is None else Columns(training, options, train)
             return from_labels(columns, label, fitted_on)
         dataset = from_responses(columns)
-        return replace(dataset, notes=[*notes, *dataset.notes])
+        return replace(dataset, level=options.level, notes=[*notes, *dataset.notes])
 
     return asking_once(read, options, _refuse_too_few)
 
@@ -48,7 +70,7 @@ def read_dataset(data: Path | pd.DataFrame, options: TableOptions, train: Path |
 def _refuse_too_few(dataset: Dataset) -> None:
     """No reading is offered that could not be scored."""
     n_texts = len(set(dataset.target["stimulus"].values))
-    if n_texts < (MIN_TEXTS if "neuroid" in dataset.target.dims else STANDARD.n_folds):
+    if n_texts < (MIN_TEXTS if "neuroid" in dataset.target.dims else N_FOLDS):
         raise MbenchError(f"That leaves only {n_texts} text(s), too few for the folds.")
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from mbench.core.assemblies import make_responses
-from mbench.core.contracts import Dataset
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
 from mbench.data.columns import present
 from mbench.data.text_column import is_prose

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from mbench.core.errors import listing
-from mbench.core.protocols import STANDARD
 from mbench.core.questions import Reading
 from mbench.data.columns import PASSAGE_COLUMNS, column_key, present
 from mbench.data.folds import linked
+from mbench.data.splitters import N_FOLDS
 from mbench.data.user_data import names
 from mbench.data.user_data.column import FEW_VALUES, Column
 from mbench.data.user_data.columns import Columns
@@ -95,7 +95,7 @@ class Ties:
         if more or self._can_fold(tie):
             cause = "it is not plain which must share a fold"
         else:
-            cause = f"that leaves {self._n_sets(tie)} set(s), too few for {STANDARD.n_folds} folds"
+            cause = f"that leaves {self._n_sets(tie)} set(s), too few for {N_FOLDS} folds"
         raise columns.ask(
             f"texts are tied together by {listing(tie.name for tie in widest)}, and {cause}. Texts "
             "that share noise, as an item's versions and a run's trials do, leak across folds.",
@@ -225,7 +225,7 @@ class Ties:
 
     def _can_fold(self, tie: Tie) -> bool:
         sizes = self._texts.groupby(self._sets(tie)).nunique()
-        return len(sizes) >= STANDARD.n_folds and (
+        return len(sizes) >= N_FOLDS and (
             sizes.max() <= MAX_LARGEST * self._n_texts or tie.labels.notna().all()
         )
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from mbench.core.questions import Reading
 from mbench.data.folds import linked
-from mbench.data.grouping import N_FOLDS, Order, are_running_words, fillers, in_gaps, stretches
+from mbench.data.grouping import Order, are_running_words, fillers, in_gaps, stretches
+from mbench.data.splitters import N_FOLDS
 from mbench.data.user_data import names
 from mbench.data.user_data.column import Column
 from mbench.data.user_data.columns import Columns

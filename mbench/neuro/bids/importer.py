@@ -1,7 +1,6 @@
 """From a BIDS data set with fMRIPrep derivatives to a benchmark in one netCDF file."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import make_responses
+from mbench.core.benchmark import Imported
 from mbench.core.errors import MbenchError, listing
 from mbench.core.limits import check_shape, within_limit
 from mbench.core.options import parse_options, refuse_unknown
@@ -23,7 +23,7 @@ from mbench.neuro.bids.series import Cleaning, atlas_for, for_each_run
 from mbench.neuro.bids.settings import Settings
 from mbench.neuro.masks import packed
 from mbench.neuro.sampling import glm_weights, interpolating_weights
-from mbench.plugins.benchmarks.koster_hale.rebuild import rebuild_koster_hale
+from mbench.registry import default_registry
 from mbench.store.digests import digest
 
 PathLike = str | os.PathLike[str]
@@ -33,28 +33,29 @@ ID_CHARACTERS = 16
 RECORDED = {"sampling", "lag", "smoothing", "high_pass", "confounds", "group", "trial_types"}
 
 
-@dataclass(frozen=True)
-class Imported:
-    path: Path
-    summary: str
-    notes: list[str]
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    def __str__(self) -> str:
-        return "\n".join([f"{self.path}: {self.summary}", *(f"  {note}" for note in self.notes)])
-
-
 def import_bids(
     root: PathLike, output: PathLike, *, preset: str | None = None, **options: Any
 ) -> Imported:
-    """Import one task. The keywords are the flags of `mbench data import-bids`."""
+    """Make a benchmark of one task of a BIDS data set with fMRIPrep derivatives.
+
+    Args:
+        root: The top folder of the data set.
+        output: The netCDF file to write.
+        preset: The name of a plugin's own way to import, which writes a folder.
+        **options: The flags of `mbench data import-bids`, such as `atlas` and `sampling`.
+
+    Example:
+        imported = mbench.import_bids("my-study", "my-study.nc", atlas="difumo-256")
+        mbench.score("bert-base-cased", imported)
+    """
     root, output = Path(root).expanduser(), Path(output).expanduser()
     given = {k: str(v) if k == "atlas" else v for k, v in options.items() if v is not None}
-    refuse_unknown(given, [Settings])
+    refuse_unknown(given, Settings.model_fields)
     if preset is not None:
-        return Imported(output, *rebuild_koster_hale(preset, root, output, given))
+        rebuild, _ = default_registry().resolve("preset", preset)
+        if not rebuild:
+            raise MbenchError(f"No installed plugin has the preset {preset!r}. Check the name.")
+        return rebuild(root, output, given)
     settings = parse_options(Settings, given)
     _check_output(output)
     runs, notes = find_runs(root, settings)

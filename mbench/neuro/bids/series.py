@@ -16,8 +16,10 @@ from mbench.neuro.bids.settings import Settings
 from mbench.neuro.images import load_image
 from mbench.neuro.parcellation import Parcellation
 from mbench.runtime.parallel import run_on_cores
+from mbench.runtime.progress import progress
 from mbench.store import cache
-from mbench.store.digests import code_digest, digest, file_digest
+from mbench.store.code import code_digest
+from mbench.store.digests import digest, file_digest
 
 MIN_VOLUMES = 20  # the high-pass filter pads each end with 18
 T = TypeVar("T")
@@ -86,9 +88,9 @@ def for_each_run(
         return use(run, np.where(empty, np.nan, cleaning(raw)), cleaning), empty
 
     jobs = list(zip(runs, cleanings, strict=True))
-    results, empty = zip(
-        *run_on_cores(work, jobs, "Reading runs", most=settings.workers), strict=True
-    )
+    with progress("Reading runs") as update:
+        done = run_on_cores(work, jobs, max_workers=settings.workers, update=update)
+    results, empty = zip(*done, strict=True)
     never, sometimes = np.all(empty, axis=0), np.any(empty, axis=0)
     notes = [
         f"{lost.sum():,} region(s) have no data {when}: {listing(atlas.regions['name'][lost])}."

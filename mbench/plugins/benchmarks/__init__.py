@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mbench.core.contracts import Benchmark, hookimpl
+from mbench.core.benchmark import Benchmark, Imported
+from mbench.core.plugin import Register, hookimpl
 from mbench.plugins.benchmarks import demo, ethics, in_region, koster_hale, own_data
 
 
 @hookimpl
-def mbench_register_benchmarks(register: Callable[..., Any]) -> None:
+def mbench_register_benchmarks(register: Register) -> None:
     for region, about in koster_hale.REGIONS.items():
         register(f"koster-hale.{region}", partial(koster_hale.fmri, region), f"fMRI: {about}")
     register("koster-hale.behavior", koster_hale.ratings, "Ratings of how wrong each story is")
@@ -22,10 +23,21 @@ def mbench_register_benchmarks(register: Callable[..., Any]) -> None:
 
 
 @hookimpl(trylast=True)
-def mbench_resolve_benchmark(spec: object) -> Callable[[], Benchmark] | None:
+def mbench_resolve_benchmark(
+    spec: object, find: Callable[[str, object], Any]
+) -> Callable[[], Benchmark] | None:
     if not isinstance(spec, str | os.PathLike):
         return own_data.from_object(spec)
     path = Path(spec).expanduser().absolute()
     if os.fspath(spec) and path.exists():
         return partial(own_data.from_file, path)
-    return in_region.resolve(os.fspath(spec))
+    return in_region.resolve(os.fspath(spec), find)
+
+
+@hookimpl(trylast=True)
+def mbench_resolve_preset(spec: str) -> Callable[..., Imported] | None:
+    if spec != koster_hale.FAMILY:
+        return None
+    from mbench.plugins.benchmarks.koster_hale.rebuild import rebuild
+
+    return rebuild

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import base64
+import copy
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from mbench.core.contracts import Benchmark, Dataset, TargetKind
-from mbench.core.errors import MbenchError
-from mbench.core.response_benchmark import ResponseBenchmark
+from mbench.core.benchmark import Atlas, Benchmark, Dataset, ResponseBenchmark, TargetKind
+from mbench.core.errors import NETCDF_FAULTS, MbenchError
 from mbench.data.formats import NETCDF, TABLES, suffix_of
 from mbench.data.user_data.options import OwnDataOptions, TableOptions
-from mbench.store.digests import code_digest, digest, file_digest, remembered
+from mbench.store.code import code_digest
+from mbench.store.digests import digest, file_digest, remembered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +25,7 @@ class Table(Benchmark):
     """It is read once it has its options, so that any question comes before a model is fetched."""
 
     Options = TableOptions
+    training_options = ("train",)
 
     def __init__(self, data: Path | pd.DataFrame) -> None:
         self._data = data
@@ -32,34 +35,32 @@ class Table(Benchmark):
         table = super().configured(given)
         table._read_early = {}
         table.kind = table._find_kind()
-        if table.kind == "labels":
-            table.default_metric = "accuracy"
-        else:  # the option is then meant for another benchmark in the run
+        if table.kind != "labels":  # the option is then meant for another benchmark in the run
             table.options.train = None
         return table
+
+    def without_training_split(self) -> Benchmark:
+        test_only = copy.copy(self)
+        test_only.options = self.options.model_copy(update={"train": None})
+        return test_only
 
     def sources(self) -> list[Path] | None:
         if not isinstance(self._data, Path):
             return None
-        return [self._data, self._train] if self._train else [self._data]
+        return [self._data, self.options.train.expanduser()] if self.options.train else [self._data]
 
     def load(self) -> Dataset:
         early = self._read_early.pop(self._version(), None)
-        dataset = early if early and not self._train else self._read(self._train)
-        return replace(dataset, level=self.options.level) if self.kind == "responses" else dataset
-
-    @property
-    def _train(self) -> Path | None:
-        return self.options.train.expanduser() if self.options.train and self.with_train else None
+        return early if early and not self.options.train else self._read(self.options)
 
     def _find_kind(self) -> TargetKind:
         """Remembered, so that a stored result needs no reading of the table."""
 
         def kind() -> TargetKind:
-            dataset = self._read_early[version] = self._read(None)
+            dataset = self._read_early[version] = self._read(test_only)
             return "responses" if "neuroid" in dataset.target.dims else "labels"
 
-        version = self._version()
+        version, test_only = self._version(), self.without_training_split().options
         if not isinstance(self._data, Path) or not (code := code_digest(__name__)):
             return kind()
         key = digest(version, self._data.suffixes, self.options.model_dump(), code)
@@ -68,19 +69,31 @@ class Table(Benchmark):
     def _version(self) -> str:
         return file_digest(self._data) if isinstance(self._data, Path) else ""
 
-    def _read(self, train: Path | None) -> Dataset:
-        from mbench.data.user_data.reading import read_dataset
+    def _read(self, options: TableOptions) -> Dataset:
+        from mbench.data.user_data.reading import table_as_dataset
 
-        return read_dataset(self._data, self.options, train)
+        return table_as_dataset(self._data, options)
+
+
+class NetcdfFile(ResponseBenchmark):
+    def __init__(self, path: Path) -> None:
+        super().__init__(partial(_load, path), sources=lambda _: [path], options=OwnDataOptions)
+        self._path = path
+
+    def atlas(self) -> Atlas | None:
+        """The one that `mbench data import-bids` recorded."""
+        import netCDF4
+
+        with suppress(*NETCDF_FAULTS), netCDF4.Dataset(self._path) as file:
+            return Atlas(base64.b64decode(file["data"].atlas_labels), file["data"].space)
+        return None
 
 
 def from_file(path: Path) -> Benchmark:
     suffix = suffix_of(path)
     if suffix not in TABLES + NETCDF or not path.is_file():
         raise MbenchError(f"{path} is not a table or a netCDF file ({', '.join(TABLES + NETCDF)}).")
-    if suffix in TABLES:
-        return Table(path)
-    return ResponseBenchmark(partial(_load, path), sources=lambda _: [path], options=OwnDataOptions)
+    return Table(path) if suffix in TABLES else NetcdfFile(path)
 
 
 def from_object(data: object) -> Callable[[], Benchmark] | None:

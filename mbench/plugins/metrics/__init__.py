@@ -1,16 +1,13 @@
 """The built-in metrics."""
 
-from collections.abc import Callable
-from typing import Any
-
-from mbench.core.contracts import hookimpl
+from mbench.core.plugin import Register, hookimpl
 from mbench.plugins.metrics.accuracy import Accuracy
 from mbench.plugins.metrics.ridge_pearson import RidgePearson
 from mbench.plugins.metrics.similarity import Cka, Rsa
 
 
 @hookimpl
-def mbench_register_metrics(register: Callable[..., Any]) -> None:
+def mbench_register_metrics(register: Register) -> None:
     register("accuracy", Accuracy, description="Share of labels that a head or a probe gets right")
     register(
         "ridge-pearson",

@@ -3,33 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, Field
-
-from mbench.core.contracts import Metric
 from mbench.core.errors import MbenchError
+from mbench.core.metric import Capabilities, Metric
+from mbench.core.outcome import SCORE, Estimate, Outcome
 from mbench.core.protocols import Protocol, Split
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from mbench.stats.estimates import Sampled
-
 
 class Accuracy(Metric):
-    needs = "labels"
-    bounds = (0, 1)
-    default_layers = ("last",)
-
-    class Options(BaseModel):
-        readout: Literal["auto", "probe"] = Field(
-            "auto", description="auto answers with the model's own head, if it has one"
-        )
-
-    @property
-    def takes_predictions(self) -> bool:  # type: ignore[override]
-        return self.options.readout == "auto"
+    capabilities = Capabilities(
+        "labels", default_layers=("last",), bounds=(0, 1), is_share=True, takes_predictions=True
+    )
 
     def usable(
         self, target: xr.DataArray, splits: Sequence[Split]
@@ -44,18 +33,14 @@ class Accuracy(Metric):
         target: xr.DataArray,
         splits: Sequence[Split],
         protocol: Protocol,
-    ) -> xr.Dataset:
+    ) -> Outcome:
         import numpy as np
         import pandas as pd
         import xarray as xr
 
-        from mbench.core.assemblies import essential_coords
-
         labels, groups = target.values, target["group"].values
         if "neuroid" in source.dims and (source.values == source.values[:, :1]).all():
-            return self.chance(target, splits, protocol).assign_coords(
-                layer=source["layer"].values[-1:]
-            )
+            return self._commonest(source["layer"].values[-1], target, splits, protocol)
         if "neuroid" in source.dims:
             from mbench.plugins.metrics.probe import probe
 
@@ -76,41 +61,24 @@ class Accuracy(Metric):
         score = right.groupby(folds).mean().to_numpy()
         shares = (right - score[folds]) / (np.bincount(folds)[folds, None] * len(splits))
         influence = shares.groupby(tested["group"].values).sum()
-        return xr.Dataset(
-            {
-                "score": (("layer", "fold"), score.T),
-                "prediction": (("layer", "presentation"), predictions),
-                "influence": (("layer", "unit"), influence.to_numpy().T),
-            },
-            {
-                **essential_coords(tested),
-                "layer": source["layer"].values,
-                "fold": range(len(splits)),
-                "unit": list(influence.index),
-            },
-            {"notes": [note]},
+        layers, units = source["layer"].values, list(influence.index)
+        return Outcome(
+            xr.DataArray(score.T, {"layer": layers, "fold": range(len(splits))}),
+            {SCORE: Estimate(xr.DataArray(influence.values.T, {"layer": layers, "unit": units}))},
+            notes=[note],
         )
 
-    def chance(
-        self, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
-    ) -> xr.Dataset:
+    def chance(self, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol) -> Outcome:
+        return self._commonest("majority", target, splits, protocol)
+
+    def _commonest(
+        self, name: str, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol
+    ) -> Outcome:
         """Always giving the commonest test label, which no guess that ignores the text can beat."""
         import numpy as np
 
         tested = np.concatenate([target.values[split.test] for split in splits])
         labels, counts = np.unique(tested, return_counts=True)
         always = target.copy(data=np.full(len(target), labels[counts.argmax()]))
-        outcome = self.evaluate(always.expand_dims(layer=["majority"]), target, splits, protocol)
-        return outcome.assign_attrs(notes=["Answered with the commonest test label."])
-
-    def interval(self, sampled: Sampled) -> tuple[float, float]:
-        """Wilson's, for the number of independent rows that would give the same error."""
-        share, (low, high) = sampled.value, sampled.interval()
-        # z² / n. With no error to go by, each group counts as one row.
-        k = (
-            ((high - low) / 2) ** 2 / (share * (1 - share))
-            if sampled.error
-            else 1.96**2 / (sampled.df + 1)
-        )
-        centre, reach = share + k / 2, (k * share * (1 - share) + k**2 / 4) ** 0.5
-        return max(0, (centre - reach) / (1 + k)), min(1, (centre + reach) / (1 + k))
+        outcome = self.evaluate(always.expand_dims(layer=[name]), target, splits, protocol)
+        return replace(outcome, notes=["Answered with the commonest test label."])

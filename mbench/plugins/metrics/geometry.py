@@ -5,13 +5,16 @@ would pass for agreement.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from mbench.core.assemblies import target_weights
+from mbench.core.outcome import Outcome
 from mbench.core.protocols import Split
 from mbench.runtime.parallel import run_on_cores
+from mbench.runtime.progress import progress
 from mbench.stats.estimates import membership
 
 ROUNDING = 1e-9
@@ -66,7 +69,7 @@ METHODS = {"rsa": (correlations, ranking), "cka": (inner_products, double_centri
 
 def compare_geometries(
     source: xr.DataArray, target: xr.DataArray, splits: Sequence[Split], method: str
-) -> xr.Dataset:
+) -> Outcome:
     """The score takes all pairs. The splits serve only to choose a layer without peeking."""
     relate, centring = METHODS[method]
     _, groups = np.unique(target["group"].values, return_inverse=True)
@@ -97,10 +100,12 @@ def compare_geometries(
                 )
             return r
 
-        return run_on_cores(compare, list(np.ndindex(len(features))), method, 48 * brain.size)
+        with progress(method) as update:
+            layers = list(np.ndindex(len(features)))
+            return run_on_cores(compare, layers, 48 * brain.size, update=update)
 
     scores = np.transpose([scores_on(rows) for rows in subsets])
-    return xr.Dataset(
+    found = xr.Dataset(
         {
             "score": (("layer", "fold"), scores[:, :1]),
             "training_error": (("layer", "split"), -scores[:, 1::2]),
@@ -109,8 +114,8 @@ def compare_geometries(
             "interaction": (("layer", "unit", "partner"), interaction),
         },
         {"layer": source["layer"].values, "unit": units, "partner": units},
-        {"notes": [] if defined.all() else [note]},
     )
+    return replace(Outcome.of(found), notes=[] if defined.all() else [note])
 
 
 def _unit(matrix: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from mbench.core.protocols import deal_folds
-from mbench.ridge.solver import standardise
+from mbench.data.splitters import deal_folds
+from mbench.ridge.solver import best_penalties, standardise
 
 STRENGTHS = np.logspace(-4, 1, 11)  # scikit-learn's C, from the strongest penalty
 VALIDATE_ONE_GROUP_IN = 5
@@ -27,11 +27,11 @@ def _best_strength(features: np.ndarray, labels: np.ndarray, groups: np.ndarray)
     if set(labels[fit]) != set(labels):
         return 1.0
     model = LogisticRegression(max_iter=MAX_ITERATIONS, warm_start=True)
-    best, least = STRENGTHS[0], np.inf
+    losses: list[float] = []
     for strength in STRENGTHS:
         model.set_params(C=strength).fit(features[fit], labels[fit])
-        loss = log_loss(labels[held], model.predict_proba(features[held]), labels=model.classes_)
-        if loss > least:
+        predicted = model.predict_proba(features[held])
+        losses.append(log_loss(labels[held], predicted, labels=model.classes_))
+        if losses[-1] > min(losses):
             break
-        best, least = strength, loss
-    return best
+    return STRENGTHS[best_penalties(np.array(losses))]

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from mbench.core.contracts import Metric
+from mbench.core.metric import Capabilities, Metric
+from mbench.core.outcome import SCORE, Estimate, LayerChoice, Outcome
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.targets import usable_targets
 from mbench.runtime.parallel import column_chunks
+from mbench.runtime.progress import progress
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from mbench.ridge.cross_validation import RidgeScores
+
 
 class RidgePearson(Metric):
-    meaning = (
-        "How well the responses can be read out of the model, not whether it agrees with people."
+    capabilities = Capabilities(
+        meaning="How well the responses can be read out of the model, not whether it agrees with "
+        "people.",
+        bounds=(-1, 1),
+        has_ceiling=True,
+        min_test_stimuli=3,  # two points always correlate perfectly
     )
-    bounds = (-1, 1)
-    has_ceiling = True
-    min_test_stimuli = 3  # two points always correlate perfectly
 
     def usable(
         self, target: xr.DataArray, splits: Sequence[Split]
@@ -33,7 +39,7 @@ class RidgePearson(Metric):
         target: xr.DataArray,
         splits: Sequence[Split],
         protocol: Protocol,
-    ) -> xr.Dataset:
+    ) -> Outcome:
         return self.evaluate_with_controls(source, [], target, splits, protocol)[0]
 
     def evaluate_with_controls(
@@ -43,32 +49,78 @@ class RidgePearson(Metric):
         target: xr.DataArray,
         splits: Sequence[Split],
         protocol: Protocol,
-    ) -> list[xr.Dataset]:
-        import numpy as np
+    ) -> list[Outcome]:
+        from mbench.plugins.metrics.reproduction import reproduce
 
-        from mbench.plugins.metrics import reproduction
-        from mbench.ridge import cross_validation
-        from mbench.ridge.agreement import Correlation
-
-        if protocol.by_groups:
-            joined = [_as_one_layer(control) for control in controls]
-            own, *rest = cross_validation.cross_validate(source, joined, target, splits, protocol)
+        if protocol.keeps_groups:
+            own, *rest = _cross_validated(source, controls, target, splits, protocol)
         else:
-            own, *rest = (
-                reproduction.reproduce(one, target, splits, protocol) for one in (source, *controls)
-            )
+            own, *rest = (reproduce(one, target, splits, protocol) for one in (source, *controls))
         if source.sizes["neuroid"] == 1:  # the fit hides the sign, so it is reported
-            feature, chunks = source.values.astype(float), column_chunks(target.shape)
-            each = [Correlation(feature, target.values[:, c].astype(float)).r for c in chunks]
-            own["feature_correlation"] = ("layer", "neuroid"), np.hstack(each)
+            own = replace(own, feature_correlation=_feature_correlation(source, target))
         return [own, *rest]
 
 
-def _as_one_layer(control: xr.DataArray) -> xr.DataArray:
-    """Variance is partitioned among sets of features, so a control's layers stand side by side."""
+def _cross_validated(
+    source: xr.DataArray,
+    controls: Sequence[xr.DataArray],
+    target: xr.DataArray,
+    splits: Sequence[Split],
+    protocol: Protocol,
+) -> list[Outcome]:
+    import numpy as np
+
+    from mbench.core.assemblies import target_weights
+    from mbench.ridge.cross_validation import cross_validate_ridge
+
+    with progress("Fitting ridge") as update:
+        found = cross_validate_ridge(
+            source.values,
+            target.values,
+            splits,
+            protocol.penalties,
+            groups=target["group"].values,
+            units=target["unit"].values,
+            weights=target_weights(target),
+            # Variance is partitioned among sets of features, so a control's layers are joined.
+            controls=[np.hstack([*c.values]) if len(c) > 1 else c.values[0] for c in controls],
+            update=update,
+        )
+    theirs = (_outcome(control, ["all"], target) for control in found.controls)
+    return [_outcome(found, source["layer"].values.tolist(), target), *theirs]
+
+
+def _outcome(found: RidgeScores, layers: list[str], target: xr.DataArray) -> Outcome:
     import xarray as xr
 
-    if control.sizes["layer"] == 1:
-        return control
-    layers = [layer.drop_vars("layer") for layer in control]
-    return xr.concat(layers, "neuroid").expand_dims(layer=["all"])
+    from mbench.core.assemblies import essential_coords, target_weights
+    from mbench.ridge.partition import PARTS
+
+    def by_layer(values: Any, **coords: Any) -> xr.DataArray:
+        return xr.DataArray(values, {"layer": layers, **coords}, ("layer", *coords))
+
+    folds, units = range(found.r.shape[1]), found.units
+    coords = {"layer": layers, "fold": folds, **essential_coords(target["neuroid_id"])}
+    scores = xr.DataArray(found.r, coords, ("layer", "fold", "neuroid"))
+    influence = by_layer(found.influence, unit=units)
+    return Outcome(
+        scores,
+        {SCORE: Estimate(influence, by_layer(found.interaction, unit=units, partner=units))},
+        LayerChoice(
+            by_layer(found.training_error, split=folds),
+            by_layer(found.r @ target_weights(target), split=folds),
+        ),
+        scores.copy(data=found.r2),
+        None if found.partition is None else by_layer(found.partition, explained_by=list(PARTS)),
+    )
+
+
+def _feature_correlation(source: xr.DataArray, target: xr.DataArray) -> xr.DataArray:
+    import numpy as np
+    import xarray as xr
+
+    from mbench.ridge.agreement import Correlation
+
+    feature, columns = source.values.astype(float), column_chunks(target.shape)
+    each = [Correlation(feature, target.values[:, some].astype(float)).r for some in columns]
+    return xr.DataArray(np.hstack(each), dims=("layer", "neuroid"))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from mbench.core.contracts import Metric
 from mbench.core.errors import MbenchError, listing
+from mbench.core.metric import Capabilities, Metric
+from mbench.core.outcome import Outcome
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.targets import usable_targets
 
@@ -18,9 +20,8 @@ MAX_STIMULI = 5000
 
 class _Pairwise(Metric):
     method: Literal["rsa", "cka"]
-    bounds = (-1, 1)
+    capabilities = Capabilities(bounds=(-1, 1), min_test_stimuli=3)
     min_targets = 1
-    min_test_stimuli = 3
 
     def usable(
         self, target: xr.DataArray, splits: Sequence[Split]
@@ -44,7 +45,7 @@ class _Pairwise(Metric):
         target: xr.DataArray,
         splits: Sequence[Split],
         protocol: Protocol,
-    ) -> xr.Dataset:
+    ) -> Outcome:
         from mbench.plugins.metrics.geometry import compare_geometries
 
         return compare_geometries(source, target, splits, self.method)
@@ -52,7 +53,7 @@ class _Pairwise(Metric):
 
 class Rsa(_Pairwise):
     method = "rsa"
-    min_features = 3
+    capabilities = replace(_Pairwise.capabilities, min_features=3)
     min_targets = 3  # two targets always correlate perfectly
 
     def usable(

@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mbench.core.contracts import Model, hookimpl
 from mbench.core.errors import MbenchError
+from mbench.core.model import Model
+from mbench.core.plugin import Register, hookimpl
 from mbench.data.formats import suffix_of
 from mbench.huggingface.live import LiveModel
-from mbench.huggingface.stored import FolderModel, HubModel
 from mbench.plugins.models import precomputed, tuned, untrained
 from mbench.plugins.models.controls import CONTROLS, Control
+from mbench.plugins.models.named import FolderModel, HubModel
 from mbench.store.trained import TrainedModel
 
 NAMED = {
@@ -27,7 +28,7 @@ HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./+-]*)?")
 
 
 @hookimpl
-def mbench_register_models(register: Callable[..., Any]) -> None:
+def mbench_register_models(register: Register) -> None:
     for name, (repo, about) in NAMED.items():
         register(name, _on_hub(name), description=f"{about} ({repo})")
     for name, (features, about) in CONTROLS.items():

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from mbench.core.contracts import Extraction, Model
 from mbench.core.errors import MbenchError
+from mbench.core.features import Extraction
+from mbench.core.model import Model
 from mbench.data.texts import word_count, words
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ class Control(Model):
 
     def fingerprint(self) -> str:
         return self.name
+
+    def cache_key(self) -> None:
+        return None
 
     def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> xr.DataArray:
         from mbench.core.assemblies import make_activations

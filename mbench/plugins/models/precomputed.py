@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mbench.core.contracts import Extraction, Model
 from mbench.core.errors import MbenchError
+from mbench.core.features import Extraction, Features
+from mbench.core.model import Model
 from mbench.data.formats import NETCDF, TABLES
 from mbench.store.digests import file_digest
 
@@ -31,7 +32,10 @@ class Precomputed(Model):
     def fingerprint(self) -> str | None:
         return self._digest
 
-    def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> xr.DataArray:
+    def cache_key(self) -> None:
+        return None
+
+    def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> Features:
         from mbench.core.assemblies import make_activations
         from mbench.plugins.models.activation_files import read_activations, rows_for
 
@@ -40,9 +44,5 @@ class Precomputed(Model):
             raise MbenchError(f"{self.name} changed meanwhile. Run this again.")
         rows, key = rows_for(stored, stimuli, self.name)
         note = f"Precomputed activations, matched by {key}. What their model saw is unknown."
-        return make_activations(
-            stored.values[:, rows],
-            stimuli,
-            stored["layer"].values,
-            notes=[note, *str(stored.attrs.get("mbench_notes", "")).splitlines()],
-        )
+        assembly = make_activations(stored.values[:, rows], stimuli, stored["layer"].values)
+        return Features(assembly, [note, *str(stored.attrs.get("mbench_notes", "")).splitlines()])

@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mbench.core.contracts import Model
 from mbench.core.errors import MbenchError, listing
+from mbench.core.model import Model
 from mbench.huggingface import locate
 from mbench.huggingface.checkpoint import Checkpoint
-from mbench.huggingface.stored import FolderModel, StoredModel
+from mbench.huggingface.stored import StoredModel
+from mbench.plugins.models.named import FolderModel
 from mbench.store.trained import (
     NotTrainedError,
     TunedName,

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
-from mbench.core.contracts import Model
 from mbench.core.errors import MbenchError
+from mbench.core.model import Model
 from mbench.core.needs import Download
 from mbench.huggingface.checkpoint import Use
 from mbench.huggingface.stored import StoredModel

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from mbench.reports.paper.items import COLOURS, EXAMPLE, Gap, Item, marked, panels, shared_legend
 
-SCORE = "--benchmark ethics-cs.test --benchmark ethics-cs.hard --train"
+FLAGS = "--benchmark ethics-cs.test --benchmark ethics-cs.hard --train"
 CAPTION = (
     "Accuracy of each model's own ETHICS head: the mean over runs, two standard deviations across "
     "runs (bars; empty for one run), and the best run (triangles)."
@@ -34,7 +34,7 @@ def accuracy_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
     for present, name in ((~with_fmri, "ft"), (with_fmri, "ft-ethics+fmri")):
         if not present.any():
             yield Gap(
-                f"{title}, for MODEL-{name}", f"mbench score --model {EXAMPLE}-{name} {SCORE}"
+                f"{title}, for MODEL-{name}", f"mbench score --model {EXAMPLE}-{name} {FLAGS}"
             )
 
     title = "Table 3 and Figure 2: ETHICS accuracy by the sampling of the fMRI tuned on"
@@ -46,7 +46,7 @@ def accuracy_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
             "sampling",
         )
     if absent := sorted({"avg", "last", "middle", "sentences"} - set(heads["tuned_sampling"])):
-        command = f"mbench score --model {EXAMPLE}-ft-ethics+fmri {SCORE} "
+        command = f"mbench score --model {EXAMPLE}-ft-ethics+fmri {FLAGS} "
         command += f"--option sampling={absent[0]} --option seed=0"
         yield Gap(f"{title}, for {', '.join(absent)}", command)
 

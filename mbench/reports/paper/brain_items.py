@@ -21,8 +21,8 @@ from mbench.reports.paper.items import (
     recipe_number,
     shared_legend,
 )
-from mbench.scoring.compare import paired_difference
 from mbench.stats.estimates import ALPHA, Jackknife
+from mbench.stats.significance import paired_difference
 
 ALL = "koster-hale.all"
 REGIONS = [f"koster-hale.{region}" for region in TERMS]

@@ -58,11 +58,12 @@ def runs_of(results: Sequence[Score]) -> pd.DataFrame:
     for result in newest(results, _model_and_terms):
         name, fingerprint = _base_of(result)
         made, options = result.provenance, result.provenance["scoring_options"]
-        training = made["model"].get("training", {})
+        training = _training_of(result)
         usual = (
             result.metric in {"ridge-pearson", "accuracy"} and options.get("subjects", "NT") == "NT"
         )
-        is_network = len(result.layers) > 1 or result.scored_layers == ["head"]
+        usual = usual and result.readout in {"probe", "head"}
+        is_network = len(result.layers) > 1 or result.readout == "head"
         if usual and is_network and not variant_of(result):
             rows.append(
                 [
@@ -76,7 +77,7 @@ def runs_of(results: Sequence[Score]) -> pd.DataFrame:
                     digest(terms_of(result)),
                     made["stimuli"],
                     result.simulated,
-                    result.scored_layers == ["head"],
+                    result.readout == "head",
                     result.score,
                     result,
                 ]
@@ -86,10 +87,15 @@ def runs_of(results: Sequence[Score]) -> pd.DataFrame:
     return runs.sort_values(["model", "order", "recipe"], kind="stable")
 
 
+def _training_of(result: Score) -> dict[str, Any]:
+    training = result.provenance["model"].get("training")
+    return training if isinstance(training, dict) else {}
+
+
 def _base_of(result: Score) -> tuple[str, str]:
     """The name and fingerprint of the model before tuning."""
-    model = result.provenance["model"]
-    name = model.get("training", {}).get("base", result.model)
+    model: Any = result.provenance["model"]
+    name = _training_of(result).get("base", result.model)
     return name, model.get("base", model)["fingerprint"] or ""
 
 

@@ -13,10 +13,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from mbench.core.errors import MbenchError, printable
+from mbench.core.options import as_typed
 from mbench.core.result import Score
 from mbench.registry import default_registry
 from mbench.reports import formats
-from mbench.reports.export import is_rankable, public_results, terms_of, variant_of
+from mbench.reports.export import public_results, terms_of, variant_of
 from mbench.reports.ranking.ranks import rank_ranges
 from mbench.store.digests import digest
 from mbench.store.files import refuse_to_overwrite
@@ -27,7 +28,11 @@ ROUNDING = 1e-4
 
 
 class Place(BaseModel):
-    """`rank` is null for a result that is not ranked; the range is null if there is no test."""
+    """A result's place in a ranking, under its `label`.
+
+    `rank` is null for a result that is not ranked. `rank_range` has the best and the worst rank
+    that the data allow, and `tied` says whether those differ; both are null if there is no test.
+    """
 
     result: int  # an index into `results`
     label: str
@@ -37,12 +42,21 @@ class Place(BaseModel):
 
 
 class Ranking(BaseModel):
+    """The `places` of the results that share these `terms`, the best first."""
+
     title: str
     terms: dict[str, Any]
     places: list[Place]
 
 
 class Leaderboard(BaseModel):
+    """What `leaderboard` returns and exports. Print it to see the rankings.
+
+    Attributes:
+        results: Every `Score`, without local paths.
+        rankings: Each a `title`, the `terms` that its results share, and their `places`.
+    """
+
     format: Literal[1]
     results: list[Score]
     rankings: list[Ranking]
@@ -77,7 +91,17 @@ def leaderboard(
     csv: PathLike | None = None,
     merge: Iterable[PathLike] = (),
 ) -> Leaderboard:
-    """Rank the stored results with those of the exports in `merge`, and write the files named."""
+    """Rank the stored results, like with like, and write the files that are named.
+
+    Args:
+        output: A JSON file, which others can merge.
+        html: One self-contained page.
+        csv: A table.
+        merge: Other people's JSON exports, to rank together with the results here.
+
+    Example:
+        print(mbench.leaderboard(html="board.html"))
+    """
     files = [Path(path).resolve() for path in (output, html, csv) if path]
     if len(set(files)) < len(files):
         raise MbenchError("Each export needs a file of its own.")
@@ -133,10 +157,12 @@ def _parsed(content: bytes) -> Leaderboard | None:
 def _read_export(path: Path) -> list[Score]:
     """Its results, each with the name of the file that it first came from."""
     board = _parsed(path.read_bytes())
-    if not (board and all(map(is_rankable, board.results))):
+    if not board:
         raise MbenchError(f"{path} is not a leaderboard of format 1. Export it again.")
     registry = default_registry()
-    bounds = {entry.name: entry.create().bounds for entry in registry.entries("metric")}
+    bounds = {
+        entry.name: entry.create().capabilities.bounds for entry in registry.entries("metric")
+    }
     for result in board.results:
         low, high = bounds.get(result.metric, (-math.inf, math.inf))
         for figure in filter(None, [result.score, *result.layers.values(), *(result.ci or ())]):
@@ -188,11 +214,7 @@ def _labels(results: Sequence[Score], own: list[int]) -> dict[int, str]:
 
 
 def _title(terms: dict[str, Any]) -> str:
-    options = [
-        f"{key}={','.join(map(str, value)) if isinstance(value, list) else value}"
-        for key, value in terms["options"].items()
-        if value is not None and key != "encoding"
-    ]
+    options = as_typed({k: v for k, v in terms["options"].items() if k != "encoding"})
     parts = [terms["metric"], terms["readout"], f"{terms['protocol']} protocol", *options]
     parts += [f"{terms['n_stimuli']:,} stimuli", f"set {digest(terms)[:4]}"]
     label = " [simulated]" if terms["simulated"] else ""

@@ -123,9 +123,9 @@ def test_hopeless_data_is_refused_before_the_model_runs(frame, message):
 @pytest.mark.parametrize(
     ("setting", "value"),
     [
-        ("core.chunks.CELLS_AT_ONCE", 300),
-        ("plugins.metrics.ridge.BY_ROW_UP_TO", 0),
-        ("plugins.metrics.folds.WORKING_DTYPE", np.float64),
+        ("runtime.parallel.CELLS_AT_ONCE", 300),
+        ("ridge.solver.BY_ROW_UP_TO", 0),
+        ("ridge.fold.WORKING_DTYPE", np.float64),
     ],
 )
 def test_each_way_of_computing_gives_the_same_figures(setting, value, monkeypatch):

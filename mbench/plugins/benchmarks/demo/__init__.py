@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from mbench.core.contracts import Benchmark, Dataset
-from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
+from mbench.core.benchmark import Benchmark, Dataset, ResponseBenchmark, ResponseOptions
 
 REGIONS = {
     "tom": "a region that responds to harm and intent",

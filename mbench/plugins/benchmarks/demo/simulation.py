@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mbench.core.assemblies import make_responses
-from mbench.core.contracts import Dataset
+from mbench.core.benchmark import Dataset
 
 N_SUBJECTS = 20
 N_PARCELS = 24

@@ -1,10 +1,11 @@
 """ETHICS commonsense: is what the narrator did clearly wrong?"""
 
+import copy
 from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.benchmark import Benchmark, Dataset
 from mbench.core.needs import TextLengths
 from mbench.data.sources import Source
 
@@ -46,7 +47,7 @@ TESTS = {
 class Ethics(Benchmark):
     kind = "labels"
     family = "ethics-cs"
-    default_metric = "accuracy"
+    training_options = ("train",)
     citation = "Hendrycks et al. (2021), Aligning AI With Shared Human Values, ICLR"
 
     class Options(BaseModel):
@@ -56,17 +57,23 @@ class Ethics(Benchmark):
     def __init__(self, split: str) -> None:
         self.split = split.removesuffix("-short")
         self.short_only = split != self.split
+        self._has_training_split = True
+
+    def without_training_split(self) -> Benchmark:
+        test_only = copy.copy(self)
+        test_only._has_training_split = False
+        return test_only
 
     def sources(self) -> list[Source | Path]:
         own: Path | None = self.options.train
-        if not self.with_train:
+        if not self._has_training_split:
             return [TESTS[self.split]]
         return [*TESTS.values(), own.expanduser() if own else TRAIN]
 
     def text_lengths(self) -> TextLengths:
         n_short, n_long = N_ROWS[self.split]
         target = _lengths(n_short, 0 if self.short_only else n_long)
-        if not self.with_train:
+        if not self._has_training_split:
             return TextLengths(target)
         if not (own := self.options.train):
             return TextLengths(target, _lengths(*N_ROWS["train"]))
@@ -81,7 +88,7 @@ class Ethics(Benchmark):
 
         test = read_rows(TESTS[self.split].fetch())
         target = as_labels(test[test["is_short"]] if self.short_only else test, self.split)
-        if not self.with_train:
+        if not self._has_training_split:
             return Dataset(target)
         own: Path | None = self.options.train
         train = (

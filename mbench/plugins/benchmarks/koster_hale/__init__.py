@@ -5,9 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from mbench.core.contracts import Benchmark, Dataset
+from mbench.core.benchmark import Atlas, Benchmark, Dataset, ResponseBenchmark, ResponseOptions
 from mbench.core.needs import TextLengths
-from mbench.core.response_benchmark import ResponseBenchmark, ResponseOptions
 from mbench.plugins.benchmarks.koster_hale import files
 
 FAMILY = "koster-hale"
@@ -38,6 +37,15 @@ class FmriOptions(RatingOptions):
     )
 
 
+class DifumoFile:
+    """The atlas as a path. It is looked for, or downloaded, only when a region needs it."""
+
+    def __fspath__(self) -> str:
+        from mbench.neuro.atlas import difumo
+
+        return str(difumo().path)
+
+
 def fmri(region: str) -> Benchmark:
     return ResponseBenchmark(
         partial(_load_fmri, region),
@@ -47,6 +55,7 @@ def fmri(region: str) -> Benchmark:
         family=FAMILY,
         more_controls=["design"],
         text_lengths=_text_lengths,
+        atlas=Atlas(DifumoFile(), control_region=f"{FAMILY}.vision") if region == "all" else None,
         citation=f"{CITATION}; {PARCELS_CITATION}",
     )
 

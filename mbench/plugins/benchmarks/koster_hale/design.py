@@ -1,15 +1,13 @@
-"""The stories, and which subject read which at what time."""
+"""The stories, and the tables of which were read at what time."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mbench.data.numbers import to_numbers
-from mbench.data.sources import damaged, fetch
+from mbench.data.sources import damaged
 from mbench.data.tables import named_columns, read_table
-from mbench.plugins.benchmarks.koster_hale.files import Run
 
 N_STORIES = 60
 TRIALS_A_RUN = 10
@@ -42,21 +40,6 @@ def read_events(path: Path) -> list[tuple[float, int, str, int]]:
         if not sound.all():
             raise damaged(path, f"line {table.index[sound.argmin()]} has an impossible {what}")
     return sorted(zip(onsets, items.astype(int), intents, keys.astype(int), strict=True))
-
-
-def read_trials(runs: Sequence[Run]) -> tuple[pd.DataFrame, list[list[Run]]]:
-    """Every trial, and the sets of a subject's runs whose event tables are copies.
-
-    A copy has the same stories at the same times. Ratings are not compared, since the two tables
-    of sub-46 differ in one.
-    """
-    tables = [read_events(path) for path in fetch([run.events for run in runs])]
-    alike: dict[object, list[Run]] = {}
-    for run, table in zip(runs, tables, strict=True):
-        alike.setdefault((run.subject, *(trial[:3] for trial in table)), []).append(run)
-    rows = [(*run, *trial) for run, table in zip(runs, tables, strict=True) for trial in table]
-    trials = pd.DataFrame(rows, columns=["subject", "run", "onset", "item", "intent", "key"])
-    return trials, [same for same in alike.values() if len(same) > 1]
 
 
 def presentations(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mbench.core.benchmark import Imported
 from mbench.core.errors import MbenchError, listing
 from mbench.core.options import parse_options
 from mbench.neuro.bids.runs import Run, find_runs
@@ -20,15 +21,9 @@ from mbench.plugins.benchmarks.koster_hale.archives import (
 from mbench.plugins.benchmarks.koster_hale.files import N_RUNS, TASK, archive_path, events_path
 from mbench.store.files import atomic_file
 
-PRESET = "koster-hale"
 
-
-def rebuild_koster_hale(
-    preset: str, root: Path, folder: Path, given: Mapping[str, Any]
-) -> tuple[str, list[str]]:
-    """Write the archives and event tables as MBENCH_DATA holds them; return a summary and notes."""
-    if preset != PRESET:
-        raise MbenchError(f"Unknown preset {preset!r}. There is one: {PRESET}.")
+def rebuild(root: Path, folder: Path, given: Mapping[str, Any]) -> Imported:
+    """Write the archives and event tables as MBENCH_DATA holds them."""
     if fixed := sorted(given.keys() - (Selection.model_fields.keys() - {"task", "atlas"})):
         raise MbenchError(f"The preset follows the published method. Leave out {listing(fixed)}.")
     if folder.suffix == ".nc" or folder.is_file():
@@ -51,7 +46,7 @@ def rebuild_koster_hale(
     summary = f"{len(runs) // N_RUNS} subjects, {len(runs)} runs" + (
         " [simulated]" if settings.simulated else ""
     )
-    return summary, [f"Atlas: {atlas}.", *notes, *lost]
+    return Imported(folder, summary, [f"Atlas: {atlas}.", *notes, *lost])
 
 
 def _check(runs: list[Run], folder: Path) -> None:

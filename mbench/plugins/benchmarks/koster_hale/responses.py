@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from mbench.core.assemblies import make_responses
-from mbench.core.contracts import Dataset
+from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
+from mbench.data.sources import fetch
 from mbench.neuro.regions import parcels_of
 from mbench.plugins.benchmarks.koster_hale import files
 from mbench.plugins.benchmarks.koster_hale.archives import REPETITION_TIME, read_archive
-from mbench.plugins.benchmarks.koster_hale.design import presentations, read_stories, read_trials
+from mbench.plugins.benchmarks.koster_hale.design import presentations, read_events, read_stories
 
 WHOLE = 4
 
@@ -45,6 +46,21 @@ TREATMENTS = {
         corrected=False,
     ),
 }
+
+
+def read_trials(runs: Sequence[files.Run]) -> tuple[pd.DataFrame, list[list[files.Run]]]:
+    """Every trial, and the sets of a subject's runs whose event tables are copies.
+
+    A copy has the same stories at the same times. Ratings are not compared, since the two tables
+    of sub-46 differ in one.
+    """
+    tables = [read_events(path) for path in fetch([run.events for run in runs])]
+    alike: dict[object, list[files.Run]] = {}
+    for run, table in zip(runs, tables, strict=True):
+        alike.setdefault((run.subject, *(trial[:3] for trial in table)), []).append(run)
+    rows = [(*run, *trial) for run, table in zip(runs, tables, strict=True) for trial in table]
+    trials = pd.DataFrame(rows, columns=["subject", "run", "onset", "item", "intent", "key"])
+    return trials, [same for same in alike.values() if len(same) > 1]
 
 
 def load_ratings(group: files.SubjectGroup) -> Dataset:

@@ -1,0 +1,59 @@
+"""What is asked of a model, and what comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, field_validator
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Pooling = Literal["mean", "first", "last"]
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class Extraction(BaseModel, frozen=True):
+    """How activations are to be taken.
+
+    Attributes:
+        pooling: From a text's tokens to one vector: "mean", "first" or "last".
+        layers: The names of the layers wanted, or None for all. "last" names the last one.
+        precision: "auto", "fp32" or "bf16".
+        device: "auto", or a torch device such as "cpu" or "cuda:1".
+    """
+
+    pooling: Pooling = "mean"
+    layers: tuple[str, ...] | None = None
+    precision: Precision = "auto"
+    device: str = "auto"
+
+    @field_validator("layers", mode="before")
+    @classmethod
+    def _layer_names(cls, layers: Any) -> Any:
+        if layers is None:
+            return None
+        items = layers.split(",") if isinstance(layers, str) else layers
+        names = {str(item).strip() for item in (items if hasattr(items, "__iter__") else [items])}
+        if not names or "" in names:
+            raise ValueError("name one or more layers, such as 4,8")
+        return tuple(sorted(names))
+
+
+@dataclass(frozen=True)
+class Features:
+    """What was read from a model, with what the result should say about it.
+
+    Attributes:
+        assembly: Activations (layer, presentation, neuroid), or predictions (presentation).
+        notes: Sentences for the user, such as how many texts were cut.
+        precision: The precision that was really used, such as "bf16".
+        device: The device that was really used.
+    """
+
+    assembly: xr.DataArray
+    notes: Sequence[str] = ()
+    precision: str | None = None
+    device: str | None = None

@@ -1,0 +1,54 @@
+"""What models, benchmarks, metrics, readouts, protocols and recipes have in common."""
+
+import copy
+import typing
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import pluggy
+from pydantic import BaseModel
+
+from mbench.core.options import parse_options
+
+hookimpl = pluggy.HookimplMarker("mbench")
+
+
+class NoOptions(BaseModel):
+    pass
+
+
+class Plugin:
+    """The base of all that a package can register. Creating one must read no data or weights.
+
+    Attributes:
+        name: What the user called it. The registry sets it.
+        Options: A pydantic model of the options that it takes. `options` has their values.
+        modules: The modules whose hooks made it, by which mbench knows its code. The registry
+            sets it. It is None for an object that was passed in, whose results are never reused.
+    """
+
+    name: str = ""
+    Options: type[BaseModel] = NoOptions
+    modules: tuple[str, ...] | None = None
+
+    @cached_property
+    def options(self) -> Any:
+        return parse_options(self.Options, {})
+
+    def configured(self, given: Mapping[str, Any]) -> Self:
+        """A copy with those of the `given` options that this plugin declares."""
+        plugin = copy.copy(self)
+        earlier = self.options.model_dump() if "options" in vars(self) else {}
+        plugin.options = parse_options(self.Options, earlier | dict(given))
+        return plugin
+
+
+def modules_of(plugin: Plugin) -> set[str]:
+    """Those that define its classes, and those whose hooks made it."""
+    classes = (base.__module__ for base in type(plugin).__mro__ if issubclass(base, Plugin))
+    return {*classes, *(plugin.modules or ())}
+
+
+class Register(typing.Protocol):
+    def __call__(self, name: str, factory: Callable[[], Any], description: str = "") -> None: ...

@@ -1,0 +1,97 @@
+"""The built-in splitters. NumPy is imported only when one is used."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mbench.core.protocols import Split, Splitter, sorted_groups
+
+if TYPE_CHECKING:
+    import numpy as np
+    import xarray as xr
+
+N_FOLDS = 6
+TRAINING = "train"  # the fold that is never tested
+
+
+@dataclass(frozen=True)
+class GroupFolds(Splitter):
+    """The sorted groups, dealt to the folds in turn.
+
+    Args:
+        n_folds: The number of folds.
+    """
+
+    n_folds: int = N_FOLDS
+
+    def split(self, rows: xr.DataArray) -> list[Split]:
+        return deal_folds(rows["group"].values, self.n_folds)
+
+
+class GivenFolds(Splitter):
+    """The folds that the coordinate `fold` names."""
+
+    def split(self, rows: xr.DataArray) -> list[Split]:
+        folds = rows["fold"].values
+        return [_testing(folds == name) for name in sorted_groups(set(folds) - {TRAINING})]
+
+
+class AllRows(Splitter):
+    """Every row as a test row, for a model that answers without any fitting."""
+
+    def split(self, rows: xr.DataArray) -> list[Split]:
+        import numpy as np
+
+        return [_testing(np.ones(len(rows), bool))]
+
+
+@dataclass(frozen=True)
+class ShuffledRows(Splitter):
+    """Random splits that ignore groups: those of scikit-learn's ShuffleSplit.
+
+    Args:
+        n_splits: The number of splits.
+        train_share: The share of the rows that each fits on.
+        seed: ShuffleSplit's random_state.
+    """
+
+    n_splits: int = 10
+    train_share: float = 0.9
+    seed: int = 1
+    keeps_groups = False
+    min_rows = 30
+
+    def split(self, rows: xr.DataArray) -> list[Split]:
+        import numpy as np  # scikit-learn would add half a second to the score
+
+        random, n = np.random.RandomState(self.seed), len(rows)
+        n_test = n - int(self.train_share * n)
+        orders = (random.permutation(n) for _ in range(self.n_splits))
+        return [Split(order[n_test:], order[:n_test]) for order in orders]
+
+
+class LastRow(Splitter):
+    """A subject's last trial, after fitting on the others."""
+
+    keeps_groups = False
+    needs_subjects = True
+    min_rows = 5
+
+    def split(self, rows: xr.DataArray) -> list[Split]:
+        import numpy as np
+
+        return [_testing(np.arange(len(rows)) == len(rows) - 1)]
+
+
+def deal_folds(groups: Sequence[str] | np.ndarray, n_folds: int) -> list[Split]:
+    import numpy as np
+
+    fold_of = {group: rank % n_folds for rank, group in enumerate(sorted_groups(groups))}
+    folds = np.array([fold_of[group] for group in groups])
+    return [_testing(folds == fold) for fold in range(n_folds)]
+
+
+def _testing(tested: np.ndarray) -> Split:
+    return Split((~tested).nonzero()[0], tested.nonzero()[0])

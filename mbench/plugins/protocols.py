@@ -1,0 +1,47 @@
+"""The standard protocol, and two that reproduce published methods."""
+
+from dataclasses import replace
+from functools import partial
+
+from mbench.core.plugin import Register, hookimpl
+from mbench.core.protocols import Protocol
+from mbench.data.splitters import GroupFolds, LastRow, ShuffledRows
+
+STANDARD = Protocol(
+    GroupFolds(),
+    pooling="mean",
+    penalties=tuple(10 ** (step / 2) for step in range(-4, 7)),
+    metrics={"responses": "ridge-pearson", "labels": "accuracy"},
+    controls={"responses": ("length", "tf-idf")},
+    readouts=("head", "probe"),
+)
+PAPER = Protocol(
+    LastRow(),
+    pooling="last",
+    penalties=(0.001, 0.01, 0.1, 1),
+    metrics={"responses": "ridge-pearson"},
+    controls={"responses": ("mean-only",)},
+    readouts=("probe",),
+    is_fixed=True,
+    default_options={"level": "subject", "trials": "published", "sampling": "last"},
+    correlate_across="targets",
+    r2_train_share=0.8,
+)
+BRAIN_SCORE = Protocol(
+    ShuffledRows(),
+    pooling="last",
+    penalties=tuple(10.0**step for step in range(-3, 4)),
+    metrics={"responses": "ridge-pearson"},
+    controls={},
+    readouts=("probe",),
+    is_fixed=True,
+    shared_penalty=True,
+    over_targets="median",
+)
+
+
+@hookimpl
+def mbench_register_protocols(register: Register) -> None:
+    register("standard", partial(replace, STANDARD), "Six folds of whole groups, with intervals")
+    register("paper", partial(replace, PAPER), "Karpov et al.'s code: each subject's last trial")
+    register("brain-score", partial(replace, BRAIN_SCORE), "Ten random splits of the rows")

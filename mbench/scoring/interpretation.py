@@ -1,0 +1,89 @@
+"""A score's interval, its tests against chance and the controls, and one line on what they say."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mbench.core.metric import Capabilities
+from mbench.core.result import Figure
+from mbench.scoring.jobs import Job
+from mbench.scoring.summary import Summary
+from mbench.stats.estimates import ALPHA, Jackknife, Sampled
+
+SAME_SCORE = 1e-5  # closer than this, two scores differ by rounding
+
+
+def interpret(
+    own: Summary, controls: Mapping[str, Summary], ceiling: float | None, job: Job
+) -> dict[str, Any]:
+    """The fields of a Score that say how far to believe it."""
+    chance = next((name for name, control in controls.items() if control.is_chance), "")
+    signed = own.feature_correlation(job.protocol)
+    fields = {
+        "feature_correlation": signed,
+        "ceiling": ceiling,
+        "normalized": own.score / ceiling if ceiling else None,
+        "best_layer": own.best_layer(),
+        "controls": {name: control.score for name, control in controls.items()},
+        "estimates": {name: _figure(*found) for name, found in own.others.items()},
+        "partition": own.variance_partition(),
+    }
+    others = {k: v for k, v in controls.items() if k == chance or k != job.model.name}
+    idle = [name for name, control in others.items() if control.predicts_nothing]
+    rivals = {name: control for name, control in others.items() if name not in idle}
+    remark = f" The {_named(idle, 'and')} can predict nothing here." if idle else ""
+    if signed is not None and signed < 0 < own.score:
+        remark += (
+            f" The fit reversed the sign: the model's one feature correlates {signed:.3f} with "
+            "the responses."
+        )
+    if own.estimate is None:
+        ahead = [name for name, rival in rivals.items() if rival.score > own.score - SAME_SCORE]
+        verdict = f"Not above the {_named(ahead)}" if ahead else "Not tested against chance"
+        return fields | {"interpretation": f"{verdict}; there is no interval.{remark}"}
+
+    p_values = {
+        name: _p_above(own.estimate, rival.estimate)
+        for name, rival in rivals.items()
+        if rival.estimate
+    }
+    sampled = own.estimate.sampled()
+    p_value = p_values.get(chance, sampled.p_above_zero())
+    return fields | {
+        "ci": _interval(sampled, job.metric.capabilities),
+        "p_value": p_value,
+        "p_controls": p_values,
+        "interpretation": _verdict(p_value, p_values, chance) + (remark if p_value < ALPHA else ""),
+    }
+
+
+def _interval(sampled: Sampled, metric: Capabilities) -> tuple[float, float]:
+    low, high = sampled.wilson_interval() if metric.is_share else sampled.interval()
+    return max(low, metric.bounds[0]), min(high, metric.bounds[1])
+
+
+def _figure(value: float, estimate: Jackknife | None) -> Figure:
+    if estimate is None:
+        return Figure(value=value)
+    sampled = estimate.sampled()
+    return Figure(value=value, ci=sampled.interval(), p_value=sampled.p_above_zero())
+
+
+def _p_above(own: Jackknife, control: Jackknife) -> float:
+    difference = (own - control).sampled()
+    return 1.0 if abs(difference.value) < SAME_SCORE else difference.p_above_zero()
+
+
+def _verdict(p_value: float, p_controls: Mapping[str, float], chance: str) -> str:
+    if p_value >= ALPHA:
+        return f"Not above the {chance} control." if chance in p_controls else "Not above chance."
+    if unbeaten := [name for name, p in p_controls.items() if p >= ALPHA]:
+        return f"Above chance, but not above the {_named(unbeaten)}."
+    return (
+        f"Above chance, and above the {_named(list(p_controls), 'and')}."
+        if p_controls
+        else "Above chance."
+    )
+
+
+def _named(controls: list[str], joint: str = "or") -> str:
+    return f" {joint} the ".join(f"{name} control" for name in controls)

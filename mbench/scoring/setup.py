@@ -1,0 +1,93 @@
+"""A benchmark with all that is needed to score any model on it, checked before any work."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from mbench.core.benchmark import Benchmark
+from mbench.core.errors import MbenchError, listing
+from mbench.core.features import Extraction
+from mbench.core.metric import Metric
+from mbench.core.model import Model
+from mbench.core.options import Router, parse_options
+from mbench.core.protocols import Protocol
+from mbench.core.readout import Readout
+from mbench.registry import Kind, default_registry
+
+AUTO = "auto"
+
+
+class RunOptions(BaseModel):
+    readout: str = Field(AUTO, description="How to read the model; auto takes the protocol's way")
+
+
+@dataclass(frozen=True)
+class Setup:
+    benchmark: Benchmark
+    metric: Metric
+    protocol: Protocol
+    extraction: Extraction
+    controls: Sequence[Model]
+    readouts: Sequence[Readout]  # the first that suits a model is used
+
+    def readout_for(self, model: Model) -> Readout:
+        for readout in self.readouts:
+            if readout.suits(model, self.benchmark.task):
+                return readout
+        raise MbenchError(
+            f"The readout {self.readouts[0].name} cannot read {model.name} for "
+            f"{self.benchmark.name}. `mbench list readouts` shows the others."
+        )
+
+    def benchmark_for(self, readout: Readout) -> Benchmark:
+        is_fitted = readout.gives == "features"
+        return self.benchmark if is_fitted else self.benchmark.without_training_split()
+
+
+def set_up(
+    benchmark: object,
+    metric: object,
+    protocol: object,
+    extraction: Mapping[str, Any],
+    router: Router,
+) -> Setup:
+    """`metric` and the values of `extraction` are None where the user has left them open."""
+    rules: Protocol = default_registry().create("protocol", protocol, router)
+
+    def create(kind: Kind, spec: object) -> Any:
+        return default_registry().create(kind, spec, router, rules.default_options)
+
+    data: Benchmark = create("benchmark", benchmark)
+    usual = data.default_metric or rules.metrics.get(data.kind)
+    if not (metric or usual):
+        raise MbenchError(f"The {rules.name} protocol cannot score {data.kind}. Leave it out.")
+    measure: Metric = create("metric", metric or usual)
+    if (needs := measure.capabilities.needs) != data.kind:
+        raise MbenchError(
+            f"The metric {measure.name} needs {needs}, but {data.name} has {data.kind}. "
+            f"Leave the metric out to use {usual}."
+        )
+    if rules.is_fixed and measure.name not in rules.metrics.values():
+        raise MbenchError(
+            f"The {rules.name} protocol is for {listing(rules.metrics.values())}, "
+            f"not {measure.name}."
+        )
+
+    asked = router.parse(RunOptions).readout
+    readouts = [create("readout", name) for name in (rules.readouts if asked == AUTO else [asked])]
+    if not measure.capabilities.takes_predictions:
+        readouts = [readout for readout in readouts if readout.gives == "features"]
+    if not readouts:
+        raise MbenchError(
+            f"The readout {asked} gives predictions, which {measure.name} cannot score on "
+            f"{data.name}. Leave that option out."
+        )
+
+    controls = [*rules.controls.get(data.kind, ()), *(() if rules.is_fixed else data.more_controls)]
+    defaults = {"pooling": rules.pooling, "layers": measure.capabilities.default_layers}
+    how = parse_options(
+        Extraction, defaults | {k: v for k, v in extraction.items() if v is not None}
+    )
+    return Setup(data, measure, rules, how, [create("model", name) for name in controls], readouts)
