@@ -33,7 +33,7 @@ def activations(_: Path) -> None:
         stimuli_of(registry.create("benchmark", "koster-hale.behavior").load().target).values
     )
     for name in ("bert-large-cased", "roberta-base"):
-        network = registry.create("model", name).load(hardware, "states")
+        network = registry.create("model", name)._load(hardware, "states")
         n_tokens = sum(map(len, network.tokenise(texts)[0]))
         linears = [m for m in network.module.encoder.modules() if isinstance(m, torch.nn.Linear)]
         widths, dtype = (

@@ -27,7 +27,7 @@ def leaderboard(scratch: Path) -> None:
             path = stores / f"home/results/{number // 20}/{number}.json"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(copy.to_json())
-            path.with_suffix(".nc").touch()
+            path.with_suffix(".nc").hardlink_to(result.details_file)
         files = ["--output", stores / "board.json", "--html", stores / "board.html"]
         report(
             f"10,000 results in {n_rankings} ranking(s)",

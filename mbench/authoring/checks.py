@@ -81,8 +81,7 @@ def _score(model: object = MODEL, benchmark: object = BENCHMARK, **settings: Any
 def _read(entry: Entry, order: slice = slice(None)) -> np.ndarray:
     """The activations of every other text, when the demo's are shown in this order."""
     stimuli = stimuli_of(normalise(default_registry().create("benchmark", BENCHMARK).load().target))
-    output = entry.create().activations(stimuli[order], EXACT)
-    assembly = output.assembly if isinstance(output, Features) else output
+    assembly = Features.of(entry.create().activations(stimuli[order], EXACT)).assembly
     return align(flatten(assembly), stimuli[::2]).transpose("presentation", ...).values
 
 

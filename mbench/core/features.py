@@ -57,3 +57,8 @@ class Features:
     notes: Sequence[str] = ()
     precision: str | None = None
     device: str | None = None
+
+    @classmethod
+    def of(cls, returned: Features | xr.DataArray) -> Features:
+        """From what a model returned, which may be the assembly alone."""
+        return returned if isinstance(returned, Features) else cls(returned)

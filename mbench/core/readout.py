@@ -33,6 +33,8 @@ class Readout(Plugin):
     ) -> Features | xr.DataArray:
         """Features (layer, presentation, neuroid), or predictions (presentation).
 
+        This one returns `Features`; an override may also return the assembly alone.
+
         Args:
             model: The model to read.
             stimuli: The texts, as for `Model.activations`.
@@ -40,4 +42,4 @@ class Readout(Plugin):
             task: The benchmark's `task` for predictions. It is empty for features, which
                 benchmarks with the same texts share.
         """
-        return model.activations(stimuli, extraction)
+        return Features.of(model.activations(stimuli, extraction))

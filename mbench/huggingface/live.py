@@ -23,12 +23,12 @@ class LiveModel(Transformer):
             f"live:{Path(getattr(module, 'name_or_path', '')).name or type(module).__name__}"
         )
 
-    def hardware(self, device: str, precision: str) -> Hardware:
+    def _hardware(self, device: str, precision: str) -> Hardware:
         from mbench.huggingface.borrowing import own_device
 
-        return super().hardware(own_device(self.module, device), precision)
+        return super()._hardware(own_device(self.module, device), precision)
 
-    def load(self, hardware: Hardware, use: Use) -> Network:
+    def _load(self, hardware: Hardware, use: Use) -> Network:
         from mbench.huggingface.borrowing import borrow
 
         return borrow(self.module, self.tokenizer, hardware, use)

@@ -28,14 +28,14 @@ class StoredModel(Transformer):
     """A model whose weights are files."""
 
     @abstractmethod
-    def find(self) -> Checkpoint: ...
+    def _find(self) -> Checkpoint: ...
 
     @abstractmethod
-    def look_ahead(self) -> locate.Preview: ...
+    def _look_ahead(self) -> locate.Preview: ...
 
     @cached_property
     def _preview(self) -> locate.Preview:
-        return self.look_ahead()
+        return self._look_ahead()
 
     def missing(self) -> Sequence[Download]:
         return self._preview.downloads
@@ -50,7 +50,7 @@ class StoredModel(Transformer):
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
-        return self.find()
+        return self._find()
 
     @cached_property
     def _fingerprint(self) -> str:
@@ -102,7 +102,7 @@ class StoredModel(Transformer):
             about["base"] = record.provenance["base"]
         return about
 
-    def load(self, hardware: Hardware, use: Use) -> Network:
+    def _load(self, hardware: Hardware, use: Use) -> Network:
         from mbench.huggingface.loading import load_checkpoint
 
         return load_checkpoint(self.checkpoint, hardware, use)
@@ -133,17 +133,17 @@ class HuggingFaceModel(StoredModel):
     def edit(self, network: Any) -> None:
         """Change the transformers module in place, or add hooks to it, each time it is loaded."""
 
-    def load(self, hardware: Hardware, use: Use) -> Network:
-        network = super().load(hardware, use)
+    def _load(self, hardware: Hardware, use: Use) -> Network:
+        network = super()._load(hardware, use)
         self.edit(network.whole)
         return network
 
-    def find(self) -> Checkpoint:
+    def _find(self) -> Checkpoint:
         if isinstance(self.source, Path):
             return locate.from_folder(self.source)
         return locate.from_hub(self.source, self.revision(), settled=not self.missing())
 
-    def look_ahead(self) -> locate.Preview:
+    def _look_ahead(self) -> locate.Preview:
         if isinstance(self.source, Path):
             return locate.preview_folder(self.source)
         return locate.preview_hub(self.source, self.revision())

@@ -47,10 +47,10 @@ class Transformer(Model):
     _network: tuple[tuple[str, str, str], Network] | None = None
 
     @abstractmethod
-    def load(self, hardware: Hardware, use: Use) -> Network:
+    def _load(self, hardware: Hardware, use: Use) -> Network:
         """A new network on the device. For training, its weights are its own and float32."""
 
-    def hardware(self, device: str, precision: str) -> Hardware:
+    def _hardware(self, device: str, precision: str) -> Hardware:
         from mbench.huggingface.hardware import choose_hardware
 
         return choose_hardware(device, precision)
@@ -63,7 +63,7 @@ class Transformer(Model):
         with progress(f"Estimating the work for {self.name}"), collection_paused():
             from mbench.huggingface.rehearsal import estimate
 
-            hardware, config = self.hardware(work.device, work.precision), self.architecture()
+            hardware, config = self._hardware(work.device, work.precision), self.architecture()
             return config and estimate(config, hardware, work)
 
     def config(self) -> dict[str, Any]:
@@ -170,9 +170,9 @@ class Transformer(Model):
     def _network_for(self, how: Extraction, use: Use) -> Network:
         from mbench.huggingface.precision import in_sound_precision
 
-        hardware = self.hardware(how.device, how.precision)
+        hardware = self._hardware(how.device, how.precision)
         if use == "training":
             hardware = replace(hardware, spreads=False)
         weights, code = self.cache_key(), code_digest(plugins=[self])
         key = weights and code and digest(weights, code, self.options)
-        return in_sound_precision(self.load, hardware, how, use, key)
+        return in_sound_precision(self._load, hardware, how, use, key)

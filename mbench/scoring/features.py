@@ -81,8 +81,7 @@ class Reader:
 
     def _computed(self, stimuli: xr.DataArray) -> Features:
         """In the order of `stimuli`, with no coordinate but the layers' names."""
-        output = self.readout.read(self.model, stimuli, self.extraction, self.task)
-        found = output if isinstance(output, Features) else Features(output)
+        found = Features.of(self.readout.read(self.model, stimuli, self.extraction, self.task))
         assembly, are_features = found.assembly, self.readout.gives == "features"
         dims = DIMS if are_features else DIMS[1:2]
         if not isinstance(assembly, xr.DataArray) or set(assembly.dims) != set(dims):

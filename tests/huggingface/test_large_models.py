@@ -34,7 +34,7 @@ def fragile():
 
 
 def load(spec, hardware):
-    return default_registry().create("model", spec).load(hardware, "states").prepared()
+    return default_registry().create("model", spec)._load(hardware, "states").prepared()
 
 
 def test_the_default_precision_is_checked_once_and_printed(with_bf16, tmp_path, cli, monkeypatch):
@@ -72,7 +72,7 @@ def test_pythia_falls_back_to_fp32(with_bf16, real_data, monkeypatch):
 def test_experts_are_never_held_in_float32(stored, bf16, tmp_path):
     model, tokenizer = tiny("mixtral")
     folder = save(tmp_path / "m", model.to(stored), tokenizer)
-    network = default_registry().create("model", folder).load(Hardware(CPU, bf16), "states")
+    network = default_registry().create("model", folder)._load(Hardware(CPU, bf16), "states")
     network.states([[5, 6, 7]])
     wide = {name for name, p in network.whole.named_parameters() if p.dtype != torch.bfloat16}
     assert all("norm" in name or "embed" in name or "gate.weight" in name for name in wide)

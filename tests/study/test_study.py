@@ -82,8 +82,8 @@ def test_an_existing_cluster_is_joined(cli, tmp_path):
 
 
 def test_a_model_loads_once_and_a_failed_cell_stops_no_other(study, cli, tmp_path, monkeypatch):
-    loads, load = [], StoredModel.load
-    monkeypatch.setattr(StoredModel, "load", lambda *given: loads.append(1) or load(*given))
+    loads, load = [], StoredModel._load
+    monkeypatch.setattr(StoredModel, "_load", lambda *given: loads.append(1) or load(*given))
     for name, n_rows in (("few.csv", 10), ("enough.csv", 48)):
         table(n_rows).to_csv(tmp_path / name)
     study.write_text('models = ["./m"]\nbenchmarks = ["demo.tom", "few.csv", "enough.csv"]')

@@ -42,5 +42,5 @@ class HubModel(_Unedited):
         is_known = self._settled and not self._revision
         return bool(is_known) or locate.is_on_hub(self._repo, self._revision)
 
-    def look_ahead(self) -> locate.Preview:
+    def _look_ahead(self) -> locate.Preview:
         return locate.preview_hub(self._repo, self.revision(), settled=bool(self._settled))

@@ -33,11 +33,11 @@ class TunedModel(StoredModel):
     def exists(self) -> bool:
         return find_model(self.stored_name) is not None
 
-    def look_ahead(self) -> locate.Preview:
+    def _look_ahead(self) -> locate.Preview:
         trained = find_model(self.stored_name)
         return locate.Preview([], trained.folder if trained else None)
 
-    def find(self) -> Checkpoint:
+    def _find(self) -> Checkpoint:
         if trained := find_model(self.stored_name):
             if damaged := damaged_files(trained.folder):
                 raise MbenchError(

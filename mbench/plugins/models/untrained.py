@@ -55,7 +55,7 @@ class Untrained(Transformer):
     def confirm_unchanged(self) -> None:
         self._base.confirm_unchanged()
 
-    def load(self, hardware: Hardware, use: Use) -> Network:
+    def _load(self, hardware: Hardware, use: Use) -> Network:
         from mbench.huggingface.loading import initialise
 
         return initialise(self._base.checkpoint, hardware, self.seed)
