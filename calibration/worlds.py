@@ -25,7 +25,7 @@ class World:
     edge: float  # the extra knowledge that puts a model about three standard errors ahead
     n_versions: int = 2  # rows a group
 
-    def draw(self, seed: int) -> "Experiment":
+    def draw(self, seed: int) -> Experiment:
         return Experiment(self, np.random.default_rng([self.n_stimuli, self.correlated, seed]))
 
     @cached_property

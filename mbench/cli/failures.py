@@ -60,7 +60,7 @@ class Command(_WithDebug):
         log.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError:
             raise
         except KeyboardInterrupt:
             click.echo("Interrupted. Nothing that was stored is harmed.", err=True)

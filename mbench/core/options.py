@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from mbench.core.errors import MbenchError, suggestion
-
-M = TypeVar("M", bound=BaseModel)
 
 
 def _split(names: Any) -> Any:
@@ -35,7 +33,7 @@ class Router:
         self.declared.update(keys)
         return {key: self.given[typed] for typed, key in keys.items() if typed in self.given}
 
-    def parse(self, schema: type[M], defaults: Mapping[str, Any] = {}) -> M:
+    def parse[M: BaseModel](self, schema: type[M], defaults: Mapping[str, Any] = {}) -> M:
         return parse_options(schema, {**defaults, **self.options_for(schema)})
 
     @property
@@ -43,7 +41,7 @@ class Router:
         return {key: value for key, value in self.given.items() if key in self.declared}
 
 
-def parse_options(schema: type[M], given: Mapping[str, Any]) -> M:
+def parse_options[M: BaseModel](schema: type[M], given: Mapping[str, Any]) -> M:
     """Validate those of the `given` options that `schema` declares."""
     try:
         return schema.model_validate({k: v for k, v in given.items() if k in schema.model_fields})

@@ -1,9 +1,8 @@
 """The record of how a result was made. It is a plain dict, whose keys and types are checked."""
 
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 
 from pydantic import ConfigDict, FiniteFloat, with_config
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 OPEN = ConfigDict(extra="allow")
 

@@ -3,15 +3,16 @@
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, zip_longest
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
+
+from pydantic import BaseModel
 
 from mbench.core.errors import MbenchError
-from mbench.core.options import M, option_flags, parse_options
+from mbench.core.options import option_flags, parse_options
 
 MAX_READINGS = 8
 MAX_FOLLOW_UPS = 4
 
-T = TypeVar("T")
 Settings = Mapping[str, str]
 
 
@@ -63,7 +64,7 @@ class TrainingQuestionError(QuestionError):
     """To run one of its commands is also to agree to the training."""
 
 
-def asking_once(
+def asking_once[M: BaseModel, T](
     read: Callable[[M], T],
     options: M,
     check: Callable[[T], None] = lambda _: None,

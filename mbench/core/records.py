@@ -1,7 +1,5 @@
 """What fine-tuning leaves on record: how a model was trained, and on what."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, Literal
 

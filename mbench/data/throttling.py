@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from mbench.core.errors import MbenchError
@@ -16,7 +16,6 @@ MAX_WAIT_SECONDS = 3600
 MAX_WAITS = 7
 RESUMES = "The files that arrived are kept, so the same command resumes."
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -31,7 +30,7 @@ class Throttle:
         self.stopped = threading.Event()
         self._lock, self._until = threading.Lock(), 0.0
 
-    def call(self, request: Callable[[], T]) -> T:
+    def call[T](self, request: Callable[[], T]) -> T:
         for n_waits in count():
             if self.stopped.wait(self._until - time.monotonic()):
                 break

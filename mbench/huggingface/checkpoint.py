@@ -28,7 +28,7 @@ Use = Literal["states", "classes", "training"]
 class Checkpoint:
     folder: Path
     origin: dict[str, str]
-    base: "Checkpoint | None" = None  # what an adapter is applied to
+    base: Checkpoint | None = None  # what an adapter is applied to
 
     @property
     def tokenizer_folder(self) -> Path:

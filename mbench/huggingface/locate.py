@@ -23,6 +23,7 @@ from mbench.store.paths import offline
 SAFETENSORS = ("model*.safetensors", "adapter_model.safetensors")
 PICKLES = ("pytorch_model*.bin", "adapter_model.bin")
 TIMEOUT_SECONDS = 30
+MAX_TIMEOUT_SECONDS = 2_000_000  # with a longer one, the HTTP library overflows as it connects
 log = logging.getLogger(__name__)
 
 
@@ -186,9 +187,10 @@ def _download(repo: str, revision: str | None, files: Collection[str]) -> Path:
 
 
 def _snapshot(repo: str, revision: str | None, patterns: list[str], *, shown: bool) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
     from huggingface_hub.utils import tqdm
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_TIMEOUT_SECONDS)
     bar = tqdm if shown else _hidden(tqdm)
     request = partial(
         snapshot_download,

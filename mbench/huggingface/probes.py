@@ -46,7 +46,7 @@ def drift(exact: list[np.ndarray], other: list[np.ndarray]) -> float:
     """The worst layer's error, in units of each feature's spread over texts, as ridge sees it."""
     if [layer.shape for layer in exact] != [layer.shape for layer in other]:
         return float("inf")
-    return max(map(_layer_drift, exact, other))
+    return max(map(_layer_drift, exact, other, strict=True))
 
 
 def agree(exact: States, other: States) -> bool:

@@ -39,7 +39,7 @@ class RidgeScores:
     influence: np.ndarray
     interaction: np.ndarray
     partition: np.ndarray | None = None
-    controls: Sequence["RidgeScores"] = ()
+    controls: Sequence[RidgeScores] = ()
 
 
 def cross_validate_ridge(

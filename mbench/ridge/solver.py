@@ -11,7 +11,7 @@ A leading `...` in a shape stands for a stack of layers, fitted at once.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -157,7 +157,7 @@ class GroupRidge:
         train, test = self._components.train, self._components.test
         test = test - test.mean(axis=-2, keepdims=True)  # a correlation does not see a shift
         if train.shape[-2] <= BY_ROW_UP_TO:
-            by_row = sum(
+            by_row: Any = sum(
                 (test * gain[..., None, :] @ train.mT) * (gradient * own @ fit.left_out.mT)
                 for k, gain in enumerate(self._gains)
                 if (own := fit.chosen[..., k, None, :]).any()

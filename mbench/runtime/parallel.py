@@ -3,17 +3,16 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from mbench.runtime import machine
 
 CELLS_AT_ONCE = 2**23
 
 WORKING_BYTES = 2**31
-T = TypeVar("T")
 
 
-def run_on_cores(
+def run_on_cores[T](
     work: Callable[..., T],
     jobs: Sequence[tuple[Any, ...]],
     bytes_each: int = 0,

@@ -119,7 +119,7 @@ class Plan:
             readouts = [s.readouts[0 if s.benchmark.task in heads else -1] for s in self.setups]
         else:
             readouts = [setup.readout_for(model) for setup in self.setups]
-        benchmarks = list(map(Setup.benchmark_for, self.setups, readouts))
+        benchmarks = list(map(Setup.benchmark_for, self.setups, readouts, strict=True))
         runs_like = pending.base if pending else model
         return Scoring(model.name, runs_like, benchmarks, self.setups[0].extraction)
 

@@ -50,7 +50,7 @@ class Summary:
         *,
         layers_asked_for: bool,
         n_tested_groups: int = MIN_UNITS,
-    ) -> "Summary":
+    ) -> Summary:
         """The score averages the layers that were asked for, or else all above the embeddings."""
         outcome = Outcome.of(returned)
         details, notes = _details(outcome), list(outcome.notes)
@@ -97,7 +97,7 @@ class Summary:
         )
 
     @classmethod
-    def mean(cls, parts: Sequence["Summary"], dim: str, labels: Sequence[object]) -> "Summary":
+    def mean(cls, parts: Sequence[Summary], dim: str, labels: Sequence[object]) -> Summary:
         first = parts[0]
         if any(list(part.layers) != list(first.layers) for part in parts):
             raise MbenchError("The two halves of the model have different layers.")

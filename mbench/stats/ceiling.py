@@ -73,7 +73,7 @@ def _split_half(cube: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, np.nda
         length = np.linalg.norm(centred, axis=1, keepdims=True)
         return centred / np.where((length > 0) & (n > 2), length, np.inf)
 
-    x, y = map(unit, sums, counts)
+    x, y = map(unit, sums, counts, strict=True)
     r = (x * y).sum(axis=1, keepdims=True)
     n_usable = np.maximum((n > 2).sum(axis=0), 1)
     influence = (x * y - r * (x * x + y * y) / 2).sum(axis=0) / n_usable

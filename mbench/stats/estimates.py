@@ -61,7 +61,7 @@ class Sampled:
         """The true value that a one-tailed test at `alpha` would find four times in five."""
         return float(special.stdtrit(self.df, [1 - alpha, POWER]).sum()) * self.error
 
-    def widened(self, runs: Sequence[float]) -> "Sampled":
+    def widened(self, runs: Sequence[float]) -> Sampled:
         """With the variance of the mean of several seeds' scores added (Welch)."""
         if len(runs) < 2 or not (added := variance(runs) / len(runs)):
             return self
@@ -77,16 +77,16 @@ class Jackknife:
     interaction: pd.DataFrame  # unit × unit, not symmetric; empty if nothing was fitted
 
     @classmethod
-    def of(cls, value: float, details: Mapping[Any, xr.DataArray]) -> "Jackknife":
+    def of(cls, value: float, details: Mapping[Any, xr.DataArray]) -> Jackknife:
         pairs = details["interaction"].to_pandas() if "interaction" in details else pd.DataFrame()
         return cls(value, details["influence"].to_pandas(), pairs)
 
     @classmethod
-    def mean(cls, estimates: Sequence["Jackknife"]) -> "Jackknife":
+    def mean(cls, estimates: Sequence[Jackknife]) -> Jackknife:
         total = _sum(estimates, [1 / len(estimates)] * len(estimates))
         return replace(total, value=fmean(estimate.value for estimate in estimates))
 
-    def __sub__(self, other: "Jackknife") -> "Jackknife":
+    def __sub__(self, other: Jackknife) -> Jackknife:
         return _sum([self, other], [1, -1])
 
     def variables(self) -> xr.Dataset:

@@ -29,7 +29,7 @@ def load_array(key: str, section: str = "activations") -> tuple[np.ndarray, dict
     try:
         with _array_path(key, section).open("rb") as file, np.load(file) as entry:
             return entry["values"], json.loads(entry["about"].item())
-    except (OSError, EOFError, ValueError, KeyError, BadZipFile):
+    except OSError, EOFError, ValueError, KeyError, BadZipFile:
         return None
 
 

@@ -53,7 +53,7 @@ def stored_results() -> Iterator[Score]:
 def _sound(path: Path) -> Score | None:
     try:
         return read(path)
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         log.warning("The stored result %s is damaged, so it is not used.", path)
         return None
 

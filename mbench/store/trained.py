@@ -7,7 +7,7 @@ import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -25,7 +25,6 @@ TUNED_MARK = "mbench_tuned"  # in config.json, where it outlives a new save_pret
 DEFAULT_RECIPE = "ethics"
 TUNED_NAME = re.compile(r"(?P<base>.+)-ft(-(?P<recipe>[^@/\\]+))?(@(?P<tag>[\w.-]+))?")
 
-M = TypeVar("M", bound=BaseModel)
 log = logging.getLogger(__name__)
 
 
@@ -37,7 +36,7 @@ class TunedName(NamedTuple):
     tag: str | None = None
 
     @classmethod
-    def parse(cls, name: str) -> "TunedName | None":
+    def parse(cls, name: str) -> TunedName | None:
         if not (match := TUNED_NAME.fullmatch(name)):
             return None
         return cls(match["base"], match["recipe"] or DEFAULT_RECIPE, match["tag"])
@@ -145,7 +144,7 @@ def damaged_files(folder: Path) -> list[Path]:
                 json.loads(path.read_bytes())
             else:  # with no digest on record, only a wrong length shows
                 safe_open(path, "numpy")
-        except (OSError, ValueError, SafetensorError):
+        except OSError, ValueError, SafetensorError:
             return False
         return True
 
@@ -172,7 +171,7 @@ def _folder(name: str) -> Path:
     return home_dir() / "models" / file_name(name)
 
 
-def _read(path: Path, schema: type[M]) -> M:
+def _read[M: BaseModel](path: Path, schema: type[M]) -> M:
     try:
         return schema.model_validate_json(path.read_bytes())
     except (OSError, ValidationError) as error:

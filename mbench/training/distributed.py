@@ -2,11 +2,8 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 import torch
-
-T = TypeVar("T")
 
 
 class Processes:
@@ -26,7 +23,7 @@ class Processes:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def share[T](self, items: Sequence[T]) -> Sequence[T]:
         return items[self.rank :: self.size]
 
     def sum(self, tensor: torch.Tensor) -> torch.Tensor:

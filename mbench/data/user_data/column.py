@@ -75,7 +75,7 @@ class Column:
         """Whether it mostly grows from row to row, if only to start again now and then."""
         steps = np.diff(self.numbers[np.isfinite(self.numbers)])
         steps = steps[steps != 0]
-        return len(steps) >= MIN_STEPS and (steps > 0).mean() >= 0.74
+        return len(steps) >= MIN_STEPS and bool((steps > 0).mean() >= 0.74)
 
     @cached_property
     def step(self) -> float | None:
@@ -103,7 +103,7 @@ class Column:
         if not (names.ONSET.fullmatch(self.key) or names.TIME.fullmatch(self.key)):
             return False
         if not self.is_numeric:
-            return not self.is_in_blocks and np.isfinite(self.times).mean() > 0.9
+            return not self.is_in_blocks and bool(np.isfinite(self.times).mean() > 0.9)
         return bool(names.ONSET.fullmatch(self.key)) or self.rises or self._goes_in_steps
 
     @cached_property

@@ -222,7 +222,7 @@ def _ask_if_shifted(bold: Path, metadata: dict[str, Any], t_r: float) -> None:
         return
     try:
         middle = round((min(times := metadata["SliceTiming"]) + max(times)) / 2, 3)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         middle = t_r / 2
     raise AmbiguityError(
         f"{bold.name} has no StartTime, though its slices may have been shifted in time. fMRIPrep "

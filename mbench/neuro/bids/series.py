@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from importlib import metadata
-from typing import TypeVar
 
 import numpy as np
 from nilearn import signal
@@ -22,7 +21,6 @@ from mbench.store.code import code_digest
 from mbench.store.digests import digest, file_digest
 
 MIN_VOLUMES = 20  # the high-pass filter pads each end with 18
-T = TypeVar("T")
 
 
 class Cleaning:
@@ -61,7 +59,7 @@ def atlas_for(run: Run, settings: Settings) -> AtlasFile:
     return find_atlas(settings.atlas, settings.atlas_names)
 
 
-def for_each_run(
+def for_each_run[T](
     use: Callable[[Run, np.ndarray, Cleaning], T],
     runs: Sequence[Run],
     atlas: AtlasFile,

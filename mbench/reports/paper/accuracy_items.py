@@ -52,7 +52,7 @@ def accuracy_items(runs: pd.DataFrame) -> Iterator[Item | Gap]:
 
 
 def _item(stem: str, title: str, runs: pd.DataFrame, by: str) -> Item:
-    runs = runs.assign(**{by: list(map(marked, runs[by], runs["simulated"]))})
+    runs = runs.assign(**{by: list(map(marked, runs[by], runs["simulated"], strict=True))})
     chance = {run.benchmark: run.result.controls["majority"] for run in runs.itertuples()}
     table = runs.groupby(["benchmark", "model", by])["score"].agg(["size", "mean", "std", "max"])
     table = (

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import rsatoolbox
 from hypothesis import given, strategies as st
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
@@ -11,6 +10,7 @@ from tests.plugins.metrics.test_ridge_pearson import linear_data, score_arrays
 
 @given(st.integers(0, 99), st.integers(18, 40), st.integers(3, 12))
 def test_rsa_agrees_with_rsatoolbox(seed, n, n_targets):
+    rsatoolbox = pytest.importorskip("rsatoolbox", reason="it has no build for Python 3.15")
     data = linear_data(n, 10, n_targets, seed)
     rdms = [rsatoolbox.rdm.calc_rdm(rsatoolbox.data.Dataset(side), "correlation") for side in data]
     expected = rsatoolbox.rdm.compare(*rdms, method="spearman").item()
