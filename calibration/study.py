@@ -27,9 +27,7 @@ def repeat(world: World, metric_name: str, seed: int) -> dict[str, Sampled | flo
         )
 
     def estimate(found: Outcome, name: str) -> list[Jackknife]:
-        terms = {
-            k: v.sel(layer=name) for k, v in vars(found.estimates["score"]).items() if v is not None
-        }
+        terms = {k: v.sel(layer=name) for k, v in found.estimates["score"].terms.items()}
         return [Jackknife.of(found.scores.sel(layer=name).values.mean(), terms)]
 
     noise, weak, strong = (

@@ -15,6 +15,12 @@ from .core.benchmark import (
 from .core.comparison import Comparison as Comparison, Contrast as Contrast
 from .core.errors import MbenchError as MbenchError
 from .core.features import Extraction as Extraction, Features as Features
+from .core.figures import (
+    Condition as Condition,
+    Effect as Effect,
+    Figure as Figure,
+    SubjectDifference as SubjectDifference,
+)
 from .core.metric import Capabilities as Capabilities, Metric as Metric
 from .core.model import Model as Model
 from .core.needs import (
@@ -25,13 +31,14 @@ from .core.needs import (
 )
 from .core.outcome import Estimate as Estimate, LayerChoice as LayerChoice, Outcome as Outcome
 from .core.plugin import Plugin as Plugin, hookimpl as hookimpl
+from .core.prompts import Prompt as Prompt, Question as Question, yes_or_no as yes_or_no
 from .core.protocols import Protocol as Protocol, Split as Split, Splitter as Splitter
 from .core.provenance import Provenance as Provenance
 from .core.questions import AmbiguityError as AmbiguityError, Reading as Reading
-from .core.readout import Readout as Readout
+from .core.readout import Predictions as Predictions, Readout as Readout
 from .core.recipes import Recipe as Recipe, Stage as Stage
 from .core.records import Head as Head, Seen as Seen, TrainingRecord as TrainingRecord
-from .core.result import Figure as Figure, Score as Score
+from .core.result import Score as Score
 from .core.training import (
     End as End,
     EpochEnd as EpochEnd,
@@ -59,6 +66,7 @@ from .ridge.cross_validation import (
     RidgeScores as RidgeScores,
     cross_validate_ridge as cross_validate_ridge,
 )
+from .scoring.assemblies import activations as activations, load_benchmark as load_benchmark
 from .scoring.compare import compare as compare
 from .scoring.score import score as score
 from .store.trained import TrainedModel as TrainedModel

@@ -1,6 +1,7 @@
 """Testing what a plugin registers, with a named check for each promise. No result is stored."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,20 +19,28 @@ from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, one_line, suggestion
 from mbench.core.features import Extraction, Features
 from mbench.core.metric import Metric
+from mbench.core.model import Model
 from mbench.core.options import Router
+from mbench.core.prompts import yes_or_no
 from mbench.core.protocols import DEFAULT_PROTOCOL, Protocol
 from mbench.core.readout import Readout
 from mbench.core.result import Score
 from mbench.data.folds import checked
 from mbench.data.splitting import make_splits
-from mbench.registry import KINDS, Entry, Kind, default_registry
+from mbench.data.texts import words
+from mbench.data.user_data.likeness import variants
+from mbench.registry import KINDS, Entry, Kind, default_registry, hookspecs
+from mbench.registry.discovery import installed
 from mbench.scoring.evaluate import evaluate
 from mbench.scoring.features import Reader
 from mbench.scoring.jobs import plan
 from mbench.scoring.summary import Summary
 from mbench.training.train import plan_training
 
+Check = Callable[[Entry], str | None]
+
 N_ROWS = 240
+N_SAMPLES = 16
 EXACT = Extraction(precision="fp32")
 # What a plugin is tried with.
 MODEL, BENCHMARK = "tf-idf", "demo.tom"
@@ -57,9 +66,11 @@ def check_plugin(name: str) -> dict[str, str | None]:
         raise MbenchError(
             f"No plugin {name!r} is installed. {suggestion(name, registry.plugins.names)}"
         )
-    problems: dict[str, str | None] = {"loading, and its hooks' names and arguments": None}
+    problems: dict[str, str | None] = {
+        "loading, and its hooks' names and arguments": _unmarked_hook(name)
+    }
     for entry in (e for kind in KINDS for e in registry.entries(kind) if e.plugin == name):
-        for check in CHECKS[entry.kind]:
+        for check in _checks_for(entry):
             title = f"{entry.kind} {entry.name}: {check.__name__.replace('_', ' ')}"
             try:
                 problems[title] = check(registry.find(entry.kind, entry.name))
@@ -67,6 +78,21 @@ def check_plugin(name: str) -> dict[str, str | None]:
                 problems[title] = str(error) if isinstance(error, MbenchError) else one_line(error)
                 break
     return problems
+
+
+def _unmarked_hook(name: str) -> str | None:
+    plugin = dict(installed())[name.rstrip("+")]()
+    for hook in (hook for hook in dir(hookspecs) if hook.startswith("mbench_")):
+        if hasattr(plugin, hook) and not hasattr(getattr(plugin, hook), "mbench_impl"):
+            return f"{hook} is never called, as it lacks @mbench.hookimpl."
+    return None
+
+
+def _checks_for(entry: Entry) -> list[Check]:
+    with suppress(MbenchError):  # the first check then reports it
+        if entry.kind == "model" and type(entry.create()).activations is Model.activations:
+            return [keeps_its_fingerprint, gives_the_same_answers_twice]
+    return CHECKS[entry.kind]
 
 
 def _unless(holds: object, problem: str) -> str | None:
@@ -113,24 +139,43 @@ def ignores_other_texts_if_it_says_so(entry: Entry) -> str | None:
     return _unless(holds, "It sets reads_text_only, but its activations depend on the other texts.")
 
 
+def gives_the_same_answers_twice(entry: Entry) -> str | None:
+    demo = default_registry().create("benchmark", BENCHMARK)
+    demo.prompts = yes_or_no(high=["Is this wrong?"], low=["Is this right?"])
+    asked = [float(_score(entry.name, demo, options={"readout": "answer"})) for _ in range(2)]
+    return _unless(abs(asked[0] - asked[1]) < 1e-4, "Its answers change between calls.")
+
+
 def loads_the_same_twice(entry: Entry) -> str | None:
     first, second = (normalise(entry.create().load().target) for _ in range(2))
     return _unless(first.equals(second), "Its data changes between loads. Seed whatever is random.")
+
+
+def keeps_variants_together(entry: Entry) -> str | None:
+    stimuli = stimuli_of(normalise(entry.create().load().target))
+    if len(set(stimuli["group"].values)) < len(stimuli):
+        return None
+    problem = "Some texts are variants of each other, and would leak. Give them one `group`."
+    return _unless(variants([tuple(words(text)) for text in stimuli.values]) is None, problem)
 
 
 def can_be_scored(entry: Entry) -> None:
     _score("length", entry.name)
 
 
-def _summary(metric: Metric) -> Summary:
+def _summary(metric: Metric, seed: int = 0) -> Summary:
     """Of two layers: the data itself, and noise."""
-    signal, noise = np.random.default_rng(0).normal(size=(2, N_ROWS, 8))
+    signal, noise = np.random.default_rng(seed).normal(size=(2, N_ROWS, 8))
     rows = {"stimulus": [f"{row:03d}" for row in range(N_ROWS)]}
     of_labels = metric.capabilities.needs == "labels"
+    if metric.capabilities.takes_predictions and not of_labels:
+        signal = signal[:, :1].repeat(signal.shape[1], axis=1)
     target = make_labels(signal[:, 0] > 0, rows) if of_labels else make_responses(signal, rows, {})
     protocol: Protocol = default_registry().create("protocol", DEFAULT_PROTOCOL)
     (split,), _ = make_splits(Dataset(target), metric, protocol)
     source = make_activations(np.array([signal, noise]), stimuli_of(target), ["itself", "noise"])
+    if metric.capabilities.takes_predictions and not of_labels:
+        source = source.isel(neuroid=0)
     outcome = metric.evaluate(align(source, split.target), split.target, split.splits, protocol)
     return Summary.of(outcome, protocol, layers_asked_for=True)
 
@@ -168,10 +213,16 @@ def stays_within_its_bounds(entry: Entry) -> str | None:
 
 
 def gives_a_plausible_error_if_any(entry: Entry) -> str | None:
-    estimate = _summary(entry.create()).estimate
-    error = estimate.sampled().error if estimate else 0.01
-    problem = f"On {N_ROWS} rows its standard error is {error:.2g}: is `influence` scaled wrongly?"
-    return _unless(1e-3 < error < 0.1, problem)
+    if not _summary(metric := entry.create()).estimate:
+        return None
+    found = [_summary(metric, seed).estimate for seed in range(N_SAMPLES)]
+    samples = [estimate.sampled() for estimate in found if estimate]
+    error, spread = np.mean([s.error for s in samples]), np.std([s.value for s in samples], ddof=1)
+    problem = (
+        f"Its standard error is {error:.2g}, but over fresh data its score varies by {spread:.2g}: "
+        "is `influence` scaled wrongly?"
+    )
+    return _unless(spread / 2 <= error <= 3 * spread, problem)
 
 
 def reads_the_same_twice_where_it_suits(entry: Entry) -> str | None:
@@ -193,7 +244,7 @@ def can_be_planned(entry: Entry) -> None:
     plan_training(MODEL, entry.name, Router({}), Extraction())
 
 
-CHECKS: dict[Kind, list[Callable[[Entry], str | None]]] = {
+CHECKS: dict[Kind, list[Check]] = {
     "model": [
         gives_finite_activations,
         keeps_its_fingerprint,
@@ -201,7 +252,7 @@ CHECKS: dict[Kind, list[Callable[[Entry], str | None]]] = {
         ignores_the_order_of_texts,
         ignores_other_texts_if_it_says_so,
     ],
-    "benchmark": [loads_the_same_twice, can_be_scored],
+    "benchmark": [loads_the_same_twice, keeps_variants_together, can_be_scored],
     "metric": [
         keeps_the_names_of_layers,
         scores_the_same_twice,

@@ -26,18 +26,24 @@ data.add_command(import_bids)
 @names_argument
 @benchmark_option
 @click.option("--model", "-m", "models", multiple=True, help="Download this model too.")
+@click.option("--all", "everything", is_flag=True, help="Download every benchmark.")
 @shared.plugin_options
 def fetch(
     benchmarks: tuple[str, ...],
     more: tuple[str, ...],
     models: tuple[str, ...],
+    everything: bool,
     options: dict[str, str],
 ) -> None:
-    """Download what BENCHMARKS need (default: all), for use without a connection."""
+    """Download what BENCHMARKS need, for use without a connection."""
     from mbench.registry.fetching import fetch_benchmarks, fetch_model
 
-    if benchmarks or more or not models:
-        for name, n_files in fetch_benchmarks(benchmarks + more, options):
+    if not (benchmarks or more or models or everything):
+        raise click.UsageError(
+            "Name the benchmarks to download, or add --all. `mbench data status` lists them."
+        )
+    if benchmarks or more or everything:
+        for name, n_files in fetch_benchmarks(() if everything else benchmarks + more, options):
             shared.echo(f"{name}: {n_files} files ready")
     for model in models:
         fetch_model(model, options)

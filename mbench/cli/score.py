@@ -19,11 +19,19 @@ from mbench.cli.failures import Command
     metavar="MODEL",
     help="Leave out what this tuned model has seen too.",
 )
+@click.option(
+    "--by", multiple=True, metavar="COLUMN", help="Also score within each of this column's values."
+)
+@click.option(
+    "--predictions", metavar="FILE.csv", help="Write each stimulus's observed and predicted value."
+)
 @click.option("--recompute", is_flag=True, help="Ignore stored results and cached activations.")
 def score(
     models: tuple[str, ...],
     benchmarks: tuple[str, ...],
     unseen_by: tuple[str, ...],
+    by: tuple[str, ...],
+    predictions: str | None,
     recompute: bool,
     as_json: bool,
     **flags: Any,
@@ -31,7 +39,10 @@ def score(
     """Score each model on each benchmark. Repeat --model and --benchmark for several."""
     from mbench.scoring.jobs import plan
     from mbench.scoring.score import run
+    from mbench.store.predictions import PredictionsFile
 
-    planned = plan(models, benchmarks, unseen_by=unseen_by, **shared.scoring_settings(flags))
+    settings: dict[str, Any] = {"by": by, "predictions": bool(predictions), "unseen_by": unseen_by}
+    planned = plan(models, benchmarks, **settings, **shared.scoring_settings(flags))
+    file = PredictionsFile(predictions)
     shared.review(planned.account, flags, as_json)
-    shared.show(run(planned.make_ready(), recompute=recompute), as_json)
+    shared.show(file.written(run(planned.make_ready(), recompute=recompute)), as_json)

@@ -52,7 +52,7 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--protocol",
             default="standard",
-            help="standard (default), paper, brain-score or a plugin's.",
+            help="standard (default), paper, brain-score, lm-eval or a plugin's.",
         ),
         click.option(
             "--pooling",

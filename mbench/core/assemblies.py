@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mbench.core.errors import MbenchError, listing
 from mbench.core.limits import check_shape, within_limit
 
+DIMS = ("layer", "presentation", "neuroid")
 IDENTIFYING = ("stimulus_id", "stimulus", "group", "fold", "subject", "neuroid_id")
 
 
@@ -33,7 +34,10 @@ def make_responses(
     """
     coords = _coords("presentation", presentations) | _coords("neuroid", neuroids)
     # Given to the constructor, the coordinates would be copied string by string.
-    bare = xr.DataArray(np.asarray(values), dims=("presentation", "neuroid"))
+    array = np.asarray(values)
+    bare = xr.DataArray(
+        array[:, None] if array.ndim == 1 else array, dims=("presentation", "neuroid")
+    )
     return normalise(bare.assign_coords(coords))
 
 
@@ -72,9 +76,10 @@ def make_activations(
             f"Activations have the shape {values.shape}; expected (layers, "
             f"{stimuli.sizes['presentation']} stimuli, features)."
         )
+    layers = [layers] if isinstance(layers, str) else layers
     names = [str(layer) for layer in (range(len(values)) if layers is None else layers)]
     coords = {"layer": names, **_coords("presentation", presentations_of(stimuli))}
-    return xr.DataArray(values, coords, ("layer", "presentation", "neuroid"))
+    return xr.DataArray(values, coords, DIMS)
 
 
 def flatten(assembly: xr.DataArray) -> xr.DataArray:

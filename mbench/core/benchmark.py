@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from mbench.core.errors import MbenchError
 from mbench.core.needs import TextLengths
 from mbench.core.plugin import Plugin
+from mbench.core.prompts import Prompt
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -78,6 +80,9 @@ class Benchmark(Plugin, ABC):
         more_controls: The names of models to hold every score against, beside the protocol's.
         control_region: The benchmark on which tuning should change nothing, for `compare`.
         training_options: The names of those options that affect only the training split.
+        prompts: The wordings for `readout=answer`. Give at least four, half of opposite polarity.
+        published_prompts: Others' wordings, each chosen with `--option prompt=NAME`.
+        effects: The factors whose effects are shown with any answers, each as for `--by`.
     """
 
     kind: TargetKind = "responses"
@@ -88,6 +93,9 @@ class Benchmark(Plugin, ABC):
     more_controls: Sequence[str] = ()
     control_region: str | None = None
     training_options: Sequence[str] = ()
+    prompts: Sequence[Prompt] = ()
+    published_prompts: Mapping[str, Prompt] = {}
+    effects: Sequence[str] = ()
 
     @abstractmethod
     def load(self) -> Dataset:
@@ -143,6 +151,7 @@ class ResponseBenchmark(Benchmark):
         options: The class of the options that these three functions are given.
         atlas: Where the targets lie in the brain, for `BENCHMARK@REGION`.
         version, citation, family, more_controls, control_region: As in `Benchmark`.
+        prompts, effects: Likewise.
 
     Example:
         mbench.ResponseBenchmark(lambda options: mbench.Dataset(responses), citation="...")
@@ -161,14 +170,23 @@ class ResponseBenchmark(Benchmark):
         family: str | None = None,
         more_controls: Sequence[str] = (),
         control_region: str | None = None,
+        prompts: Sequence[Prompt] = (),
+        effects: Sequence[str] = (),
     ) -> None:
+        if not all(own is None or callable(own) for own in (loader, sources, text_lengths)):
+            raise MbenchError("loader, sources and text_lengths must be functions of the options.")
+        if not issubclass(options, ResponseOptions):
+            raise MbenchError("A ResponseBenchmark's options must subclass mbench.ResponseOptions.")
         self._loader, self._sources, self._text_lengths = loader, sources, text_lengths
         self.Options, self._atlas = options, atlas
         self.version, self.citation, self.family = version, citation, family
         self.more_controls, self.control_region = more_controls, control_region
+        self.prompts, self.effects = prompts, effects
 
     def load(self) -> Dataset:
-        return replace(self._loader(self.options), level=self.options.level)
+        if not isinstance(dataset := self._loader(self.options), Dataset):
+            raise MbenchError(f"The loader of {self.name} must return mbench.Dataset(responses).")
+        return replace(dataset, level=self.options.level)
 
     def sources(self) -> Files | None:
         return self._sources(self.options) if self._sources else None

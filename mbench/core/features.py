@@ -51,14 +51,16 @@ class Features:
         notes: Sentences for the user, such as how many texts were cut.
         precision: The precision that was really used, such as "bf16".
         device: The device that was really used.
+        n_parameters: The size of the network that ran.
     """
 
     assembly: xr.DataArray
     notes: Sequence[str] = ()
     precision: str | None = None
     device: str | None = None
+    n_parameters: int | None = None
 
     @classmethod
-    def of(cls, returned: Features | xr.DataArray) -> Features:
+    def of(cls, returned: Any) -> Features:
         """From what a model returned, which may be the assembly alone."""
         return returned if isinstance(returned, Features) else cls(returned)

@@ -13,6 +13,7 @@ LIMITS = {
     "voxels in a volume": 100_000_000,
     "soft maps": 5_000,
 }
+MAX_PREDICTIONS_HELD = 2**25  # by a metric, over all layers
 
 
 def within_limit(what: str, count: int, origin: object, way_out: str = "Split it.") -> None:

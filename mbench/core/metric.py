@@ -30,6 +30,7 @@ class Capabilities:
         min_features: A control with fewer features is left out.
         bounds: The lowest and the highest possible score. Intervals are cut to these.
         is_share: Whether the score is a share of rows, which gets Wilson's interval.
+        is_correlation: Whether the score is one correlation, which gets Fisher's interval.
         has_ceiling: Whether the subjects' split-half ceiling bounds the score.
         takes_predictions: Whether `source` may be a model's own answers (layer, presentation).
     """
@@ -41,6 +42,7 @@ class Capabilities:
     min_features: int = 1
     bounds: tuple[float, float] = (-math.inf, math.inf)
     is_share: bool = False
+    is_correlation: bool = False
     has_ceiling: bool = False
     takes_predictions: bool = False
 
@@ -52,6 +54,10 @@ class Metric(Plugin, ABC):
         capabilities: Set it to a `Capabilities`. For short, set single fields of that on the
             class, such as `needs = "labels"`.
     """
+
+    needs: TargetKind = Capabilities.needs
+    default_layers: tuple[str, ...] | None = Capabilities.default_layers
+    min_test_stimuli: int = Capabilities.min_test_stimuli
 
     @cached_property
     def capabilities(self) -> Capabilities:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +13,12 @@ from mbench.core.records import Seen, TrainingRecord
 from mbench.core.training import Trainable
 
 if TYPE_CHECKING:
+    import numpy as np
     import xarray as xr
 
 
-class Model(Plugin, ABC):
-    """Anything that turns texts into features. Only `activations` must be written.
+class Model(Plugin):
+    """Anything that reads texts. Write `activations`, `log_probabilities` or both.
 
     Attributes:
         has_tokens: False if pooling and layers mean nothing to it.
@@ -26,6 +26,9 @@ class Model(Plugin, ABC):
             shown each text once, with no other coordinates, and benchmarks share its cache.
         needs_all_texts: True if its features depend on which texts come together, so that a
             training split and a test split must be read in one call.
+        gives_all_layers: True if it returns every layer when none is asked for. A cached full set
+            then serves any choice of layers.
+        has_answers: True if its answers were collected elsewhere, and `predictions` gives them.
 
     Example:
         class Length(mbench.Model):
@@ -37,8 +40,9 @@ class Model(Plugin, ABC):
     has_tokens: bool = True
     reads_text_only: bool = False
     needs_all_texts: bool = False
+    gives_all_layers: bool = False
+    has_answers: bool = False
 
-    @abstractmethod
     def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> Features | xr.DataArray:
         """An assembly of (layer, presentation, neuroid), alone or within `Features`.
 
@@ -47,6 +51,27 @@ class Model(Plugin, ABC):
                 coordinate that has one value for each stimulus.
             extraction: What was asked for. mbench picks the layers if more are returned.
         """
+        raise MbenchError(
+            f"The model {self.name} has no activations to probe. If it can be asked, add "
+            "--option readout=answer."
+        )
+
+    def log_probabilities(
+        self, contexts: Sequence[str], continuations: Sequence[str], extraction: Extraction
+    ) -> Features | np.ndarray:
+        """For each pair, the natural log of the probability of the continuation after the context.
+
+        That is the sum over its tokens, with no end-of-text token. To add notes, return `Features`
+        with a DataArray of these. Its coordinate `n_tokens`, if any, says how many were summed.
+
+        Args:
+            contexts: For answers, each is an `mbench.Question`. For surprisal, each is empty.
+            continuations: A choice such as " yes"; for surprisal, a whole text.
+            extraction: The precision and device asked for.
+        """
+        raise MbenchError(
+            f"The model {self.name} gives no probabilities, so it can only be probed."
+        )
 
     def fingerprint(self) -> str | None:
         """A string that changes whenever the weights do. Without one, nothing is reused."""
@@ -81,7 +106,7 @@ class Model(Plugin, ABC):
     def predictions(
         self, stimuli: xr.DataArray, task: str, extraction: Extraction
     ) -> Features | xr.DataArray:
-        """That head's label for each stimulus, as `stimuli.copy(data=labels)`."""
+        """That head's label, or the collected answer, for each: `stimuli.copy(data=values)`."""
         raise NotImplementedError
 
     def trainable(self, device: str, precision: Precision) -> Trainable:

@@ -77,6 +77,19 @@ def as_json(
     return stored
 
 
+def of_owners(owners: Iterable[tuple[str, BaseModel]], **how: Any) -> dict[str, Any]:
+    """`as_json` of all, and also KIND.KEY for a key to which two kinds give different values."""
+    by_kind: dict[str, dict[str, Any]] = {}
+    stored: dict[str, Any] = {}
+    for kind, options in owners:
+        stored |= (own := as_json(options, **how))
+        by_kind.setdefault(kind, {}).update(own)
+    shared = {key for own in by_kind.values() for key in own if own[key] != stored[key]}
+    return stored | {
+        f"{kind}.{key}": own[key] for kind, own in by_kind.items() for key in own if key in shared
+    }
+
+
 def as_typed(options: Mapping[str, Any]) -> list[str]:
     """KEY=VALUE for each option that is set, as on the command line."""
 

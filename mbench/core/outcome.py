@@ -28,11 +28,18 @@ class Estimate:
         interaction: (layer, unit, partner). The part of `influence` that a partner has, as a
             training item, through a unit's predictions. Without it, the interval is wider.
         value: (layer). The figure itself. The estimate named "score" needs none.
+        is_share: Whether the figure is a share of rows, which gets Wilson's interval.
     """
 
     influence: xr.DataArray
     interaction: xr.DataArray | None = None
     value: xr.DataArray | None = None
+    is_share: bool = False
+
+    @property
+    def terms(self) -> dict[str, xr.DataArray]:
+        pairs = {} if self.interaction is None else {"interaction": self.interaction}
+        return {"influence": self.influence, **pairs}
 
 
 class LayerChoice(NamedTuple):
@@ -62,6 +69,8 @@ class Outcome:
         feature_correlation: (layer, neuroid). For a model with one feature, its signed r.
         details: Further arrays to store in the result's `details`, by name.
         notes: Sentences for the user.
+        predictions: (layer, presentation) or (layer, presentation, neuroid), for the test rows of
+            each split in turn, in the units of the target. Gives the result's `predictions`.
     """
 
     scores: xr.DataArray
@@ -72,6 +81,7 @@ class Outcome:
     feature_correlation: xr.DataArray | None = None
     details: Mapping[str, xr.DataArray] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    predictions: xr.DataArray | None = None
 
     @classmethod
     def of(cls, returned: Outcome | xr.Dataset) -> Outcome:

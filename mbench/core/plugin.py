@@ -24,13 +24,13 @@ class Plugin:
     Attributes:
         name: What the user called it. The registry sets it.
         Options: A pydantic model of the options that it takes. `options` has their values.
-        modules: The modules whose hooks made it, by which mbench knows its code. The registry
-            sets it. It is None for an object that was passed in, whose results are never reused.
     """
 
     name: str = ""
     Options: type[BaseModel] = NoOptions
-    modules: tuple[str, ...] | None = None
+    # The registry sets this to the modules whose hooks made it. It is None for an object that was
+    # passed in, whose results are never reused.
+    _made_in: tuple[str, ...] | None = None
 
     @cached_property
     def options(self) -> Any:
@@ -44,10 +44,15 @@ class Plugin:
         return plugin
 
 
-def modules_of(plugin: Plugin) -> set[str]:
-    """Those that define its classes, and those whose hooks made it."""
-    classes = (base.__module__ for base in type(plugin).__mro__ if issubclass(base, Plugin))
-    return {*classes, *(plugin.modules or ())}
+def modules_of(plugin: Plugin) -> tuple[set[str], set[str]] | None:
+    """Those that define its classes, and those whose hooks made it; None if that is unknown."""
+    classes = {base.__module__ for base in type(plugin).__mro__ if issubclass(base, Plugin)}
+    return None if plugin._made_in is None else (classes, set(plugin._made_in))
+
+
+def made_in[P: Plugin](plugin: P, modules: tuple[str, ...] | None) -> P:
+    plugin._made_in = modules
+    return plugin
 
 
 class Register(typing.Protocol):

@@ -63,6 +63,7 @@ class Protocol(Plugin):
         metrics: The metric's name for each kind of target, unless the benchmark names one.
         controls: The names of the control models for each kind of target.
         readouts: The names of the readouts to try in turn, unless the user names one.
+        unfitted_metrics: The same as `metrics`, for a readout that gives predictions.
         is_fixed: True allows no other metric, and none of the benchmark's own controls.
         default_options: Defaults for the plugins that have these options.
         shared_penalty: One penalty for all targets, in place of one for each.
@@ -83,6 +84,7 @@ class Protocol(Plugin):
     metrics: Mapping[str, str]
     controls: Mapping[str, Sequence[str]]
     readouts: Sequence[str]
+    unfitted_metrics: Mapping[str, str] = field(default_factory=dict)
     is_fixed: bool = False
     default_options: Mapping[str, str] = field(default_factory=dict)
     shared_penalty: bool = False
@@ -91,6 +93,8 @@ class Protocol(Plugin):
     r2_train_share: float | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.splitter, Splitter):
+            raise MbenchError("A protocol's splitter must be of a subclass of mbench.Splitter.")
         rest = self.shared_penalty, self.correlate_across, self.over_targets, self.r2_train_share
         if self.keeps_groups and rest != (False, "stimuli", "mean", None):
             raise MbenchError(

@@ -33,6 +33,7 @@ class Provenance(TypedDict):
         key: What must match for the result to be reused; None if it never is.
         model: Its `name`, `fingerprint`, any `training`, and its revision on the Hub.
         benchmark: Its `name`, `kind`, `version` and `citation`.
+        readout: What else decided how the model was read, such as the prompts in full.
         data: The digest of each data file, or of a folder of more than ten.
         stimuli, responses: Digests of the ids that were tested, and of the target's values.
         held_out: Whether groups were left out because a model was tuned on them.
@@ -49,6 +50,7 @@ class Provenance(TypedDict):
     key: str | None
     model: ModelFacts
     benchmark: BenchmarkFacts
+    readout: NotRequired[dict[str, Any]]
     data: dict[str, str] | None
     stimuli: str
     responses: str

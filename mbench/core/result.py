@@ -11,20 +11,18 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import BaseModel, Field, PrivateAttr, model_validator
 
 from mbench.core.errors import NETCDF_FAULTS, MbenchError, printable
+from mbench.core.figures import Condition, Effect, Figure, SubjectDifference, shown
 from mbench.core.provenance import Provenance
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 BAR_WIDTH = 30
 
 
-class Figure(BaseModel):
-    """One of a metric's further estimates: its `value`, 95% `ci` and one-tailed `p_value`."""
-
-    value: float
-    ci: tuple[float, float] | None = None
-    p_value: float | None = None
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class Score(BaseModel):
@@ -42,6 +40,12 @@ class Score(BaseModel):
         r2, partition: The out-of-sample R², and how it divides between model and controls.
         estimates: Any further figures that the metric names, each with its interval.
         feature_correlation: The signed correlation of a model's only feature.
+        prompts: For answers, the score of each wording alone.
+        choice_probability: For answers, the mean probability that fell on the choices at all.
+        by, subject_differences: The score within each condition that `by` names, and the tests
+            between kinds of subjects.
+        effects: For answers, each factor's effect in the model and in people.
+        perplexity, n_parameters: The model's perplexity on the texts, and its size, if known.
         n_stimuli, n_targets, n_subjects: What was scored.
         simulated: Whether the responses, or those that the model was tuned on, are simulated.
         contaminated: Whether the protocol could not leave out what the model was tuned on.
@@ -60,7 +64,7 @@ class Score(BaseModel):
     scored_layers: list[str]
     targets: Mapping[str, float | None] = Field(default_factory=dict, exclude_if=operator.not_)
     meaning: str = Field(default="", exclude_if=operator.not_)
-    feature_correlation: float | None = Field(default=None, exclude_if=lambda r: r is None)
+    feature_correlation: float | None = Field(default=None, exclude_if=_is_none)
     n_stimuli: int
     n_targets: int | None = None
     n_subjects: int | None = None
@@ -76,6 +80,15 @@ class Score(BaseModel):
     p_controls: dict[str, float] = Field(default_factory=dict)
     partition: dict[str, float] | None = None
     estimates: dict[str, Figure] = Field(default_factory=dict, exclude_if=operator.not_)
+    prompts: dict[str, float] = Field(default_factory=dict, exclude_if=operator.not_)
+    choice_probability: float | None = Field(default=None, exclude_if=_is_none)
+    by: list[Condition] = Field(default_factory=list, exclude_if=operator.not_)
+    subject_differences: list[SubjectDifference] = Field(
+        default_factory=list, exclude_if=operator.not_
+    )
+    effects: list[Effect] = Field(default_factory=list, exclude_if=operator.not_)
+    perplexity: float | None = Field(default=None, exclude_if=_is_none)
+    n_parameters: int | None = Field(default=None, exclude_if=_is_none)
     interpretation: str = ""
     notes: list[str] = Field(default_factory=list)
     provenance: Provenance
@@ -107,6 +120,26 @@ class Score(BaseModel):
         try:
             return xr.load_dataset(path, engine="netcdf4", decode_timedelta=False)
         except NETCDF_FAULTS as error:
+            raise MbenchError(f"{path} is damaged. Score again with recompute=True.") from error
+
+    @property
+    def predictions_file(self) -> Path | None:
+        """The Parquet file of `predictions`, if they were stored."""
+        path = self._details_file and self._details_file.with_suffix(".parquet")
+        return path if path and path.is_file() else None
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """For each stimulus and target: its conditions, `fold`, `observed` and `predicted`."""
+        import pandas as pd
+
+        if not (path := self.predictions_file):
+            raise MbenchError(
+                "No predictions are stored with this result. Score again with predictions=True."
+            )
+        try:
+            return pd.read_parquet(path)
+        except (OSError, ValueError) as error:
             raise MbenchError(f"{path} is damaged. Score again with recompute=True.") from error
 
     def with_details(self, file: Path) -> Self:
@@ -143,6 +176,9 @@ class Score(BaseModel):
             "  data      " + ", ".join(f"{what}: {n:,}" for what, n in sizes.items() if n),
             *self._hardware(),
             *_profile("target", self.targets),
+            *(f"  wording   {score:6.3f}  {name!r}" for name, score in self.prompts.items()),
+            *(f"  by        {part}" for part in (*self.by, *self.subject_differences)),
+            *(f"  effect    {effect}" for effect in self.effects),
             *_profile("layer", self.layers if len(self.layers) > 1 else {}),
             *(f"  note      {note}" for note in self.notes),
         ]
@@ -152,28 +188,30 @@ class Score(BaseModel):
         best, parts, (low, high) = self.best_layer or {}, self.partition or {}, self.ci or (0, 0)
         return {
             "95% CI": self.ci
-            and f"{_shown(low)} to {_shown(high)}; one-tailed p = {_shown(self.p_value, '.2g')}",
+            and f"{shown(low)} to {shown(high)}; one-tailed p = {shown(self.p_value, '.2g')}",
             "reading": self.interpretation,
             "meaning": self.meaning,
             "controls": ", ".join(
-                f"{name} {_shown(score)}"
+                f"{name} {shown(score)}"
                 + (f" (p = {p:.2g})" if (p := self.p_controls.get(name)) else "")
                 for name, score in self.controls.items()
             ),
-            "R^2": self.r2 is not None and _shown(self.r2, "z.3f"),
+            "R^2": self.r2 is not None and shown(self.r2, "z.3f"),
             "adds": parts
-            and f"{_shown(parts.get('beyond_controls'), 'z.3f')} of the variance, "
+            and f"{shown(parts.get('beyond_controls'), 'z.3f')} of the variance, "
             "beyond the controls",
-            **{
-                name: _shown(found.value)
-                + (" ({:.3f} to {:.3f})".format(*found.ci) if found.ci else "")
-                for name, found in self.estimates.items()
-            },
+            **{name: found.line() for name, found in self.estimates.items()},
+            "choices": self.choice_probability is not None
+            and f"{self.choice_probability:.2%} of the model's probability fell on them",
+            "model": ", ".join(
+                ([f"{self.n_parameters:,} parameters"] if self.n_parameters else [])
+                + ([f"perplexity {self.perplexity:,.1f}"] if self.perplexity else [])
+            ),
             "ceiling": self.ceiling
-            and f"{self.ceiling:.3f}; normalised score {_shown(self.normalized)}",
+            and f"{self.ceiling:.3f}; normalised score {shown(self.normalized)}",
             "best": len(self.layers) > 1
             and best
-            and f"layer {best.get('layer')}, {_shown(best.get('score'))} (chosen on training rows)",
+            and f"layer {best.get('layer')}, {shown(best.get('score'))} (chosen on training rows)",
         }
 
     def _hardware(self) -> list[str]:
@@ -182,6 +220,8 @@ class Score(BaseModel):
 
     def _span(self) -> str:
         names = self.scored_layers
+        if names == [self.readout]:
+            return f"readout {self.readout}"
         if len(names) == 1:
             return f"layer {names[0]}"
         if 1 < len(names) < len(self.layers):  # all but the embeddings
@@ -196,10 +236,6 @@ def _profile(label: str, scores: Mapping[str, float | None]) -> list[str]:
         for name, value in scores.items()
         if value is not None
     ]
-
-
-def _shown(figure: object, form: str = ".3f") -> str:
-    return format(figure, form) if isinstance(figure, int | float) else "undefined"
 
 
 def _bar(value: float) -> str:

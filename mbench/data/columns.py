@@ -1,5 +1,6 @@
 """The usual names of columns and of missing values, and how names are compared."""
 
+import re
 from collections.abc import Iterable
 
 TEXT_COLUMNS = ("stimulus", "sentence", "text")
@@ -18,6 +19,11 @@ MISSING = frozenset(
 def column_key(name: object) -> str:
     """A column's name as it is compared: `Item ID` is `item_id`."""
     return "_".join(str(name).casefold().replace("-", " ").split())
+
+
+def label_key(cell: object) -> str:
+    """A class as it is compared: 1 is 1.0, and Yes is yes."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(cell).strip().casefold())
 
 
 def present(columns: Iterable[str], names: Iterable[str]) -> list[str]:

@@ -176,7 +176,8 @@ def unavailable(missing: Sequence[Source], reason: str) -> MbenchError:
     return MbenchError(
         f"The source file {first.path}{others} is missing, and {reason}. Get {first.origin} and "
         f"save it as {(folder or Path('$MBENCH_DATA')) / first.path}, or run "
-        "`mbench data fetch` where there is a connection. `mbench data status` lists the rest."
+        "`mbench data fetch BENCHMARK` where there is a connection. `mbench data status` lists "
+        "the rest."
     )
 
 
@@ -193,5 +194,5 @@ def github_archive(repository: str, commit: str) -> Member:
 
 def damaged(path: Path, problem: str) -> MbenchError:
     return MbenchError(
-        f"{path} is damaged: {problem}. Replace it, or remove it and run `mbench data fetch`."
+        f"{path} is damaged: {problem}. Replace it, or remove it to download it again."
     )

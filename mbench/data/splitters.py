@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from mbench.core.errors import MbenchError
 from mbench.core.protocols import Split, Splitter, sorted_groups
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ class GroupFolds(Splitter):
     """
 
     n_folds: int = N_FOLDS
+
+    def __post_init__(self) -> None:
+        if self.n_folds < 2:
+            raise MbenchError(f"There must be at least 2 folds, not {self.n_folds}.")
 
     def split(self, rows: xr.DataArray) -> list[Split]:
         return deal_folds(rows["group"].values, self.n_folds)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from mbench.core.assemblies import presentations_of, stimuli_of
 from mbench.core.benchmark import Dataset
@@ -146,7 +147,7 @@ def _split(
         raise MbenchError(
             f"The {protocol.name} protocol needs {splitter.min_rows} rows; there are {len(target)}."
         )
-    splits, filled = splitter.split(target), list[str]()
+    splits, filled = [_as_split(*own) for own in splitter.split(target)], list[str]()
     target, ids = target.drop_vars("fold", errors="ignore"), target["stimulus_id"].values
     is_checked = splitter.keeps_groups and not isinstance(splitter, AllRows)
     if is_checked:
@@ -163,6 +164,12 @@ def _split(
             f"there are {target.sizes['neuroid']}."
         )
     return target, splits, filled + unusable
+
+
+def _as_split(*sides: ArrayLike) -> Split:
+    """From row numbers or masks, as scikit-learn's splitters may give them."""
+    arrays = map(np.asarray, sides)
+    return Split(*(np.flatnonzero(a) if a.dtype == bool else a.astype(int) for a in arrays))
 
 
 def _on_rest(splits: list[Split], places: np.ndarray) -> list[Split]:

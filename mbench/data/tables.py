@@ -40,12 +40,12 @@ def read_table(
     *,
     keys_needed: bool = True,
 ) -> pd.DataFrame:
-    """Read a table as people save it: any common separator, a title, empty rows, any case.
+    """Read a table as people save it: any common separator, a title, empty rows.
 
     Args:
         path: A CSV, TSV, Excel, Parquet or JSON file, which may be compressed.
-        key_columns: The header is the row that names one of these, or without any the first full
-            row.
+        key_columns: The header is the row that names one of these, in any letter case; or without
+            any, the first full row. The columns keep their names as they are written.
         encoding: That of a text file.
         hint: A sentence to add to the error if no row names a key column.
         keys_needed: If False, the first full row is then the header.
@@ -58,6 +58,7 @@ def read_table(
     """
     path = Path(path)
     within_limit("bytes of table", path.stat().st_size, path, "Use netCDF.")
+    key_columns = [key_columns] if isinstance(key_columns, str) else key_columns
     wanted = {column_key(name) for name in key_columns}
     if suffix_of(path) in (".parquet", *JSON):
         return _records(path, encoding)

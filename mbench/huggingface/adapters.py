@@ -16,11 +16,8 @@ PEFT_PREFIX = "base_model.model."
 
 def with_adapter(module: Any, folder: Path) -> Any:
     """Add the adapter's layers to `module`, unmerged, and return peft's wrapper of it."""
-    try:
-        import peft
-        from peft.utils.other import get_pattern_key
-    except ImportError as error:
-        raise MbenchError(f"{folder} is an adapter, which needs: pip install peft") from error
+    peft = _peft(folder)
+    from peft.utils.other import get_pattern_key
 
     config = peft.PeftConfig.from_pretrained(str(folder))
     if config.peft_type != "LORA":
@@ -69,6 +66,28 @@ def with_adapter(module: Any, folder: Path) -> Any:
     if wrong := [*report.unexpected_keys, *(k for k in report.missing_keys if ".lora_" in k)]:
         raise MbenchError(f"The adapter {folder} does not fit its base model: {listing(wrong)}.")
     return wrapped
+
+
+def refuse_changed_head(model: Any, folder: Path) -> None:
+    """An adapter is applied to the bare network, which would leave such a head as it was."""
+    ends = {model.get_input_embeddings(), model.get_output_embeddings()}
+    names = {name.rpartition(".")[2] for name, part in model.named_modules() if part in ends}
+    if model.base_model is not model:
+        names |= {name for name, part in model.named_children() if part is not model.base_model}
+    stored = _peft(folder).load_peft_weights(str(folder), device="cpu")
+    if any(names & set(key.split(".")) for key in stored):
+        raise MbenchError(
+            f"The adapter {folder} changes the language head or the embeddings. To ask it, merge "
+            "it and save the model, or pass the live PeftModel."
+        )
+
+
+def _peft(folder: Path) -> Any:
+    try:
+        import peft
+    except ImportError as error:
+        raise MbenchError(f"{folder} is an adapter, which needs: pip install peft") from error
+    return peft
 
 
 def check_supported(config: Any) -> None:

@@ -50,7 +50,7 @@ def borrow(model: Any, tokenizer: Any, hardware: Hardware, use: Use) -> Network:
     if not (_is_spread(model) or _is_quantised(model)):
         whole.to(hardware.device, torch.float32 if use == "training" else None)
     with no_hub_code():
-        body = whole if use == "classes" else whole.base_model
+        body = whole if use in {"classes", "language"} else whole.base_model
         body.is_quantized = _is_quantised(model)
         network = Network(body, copy.deepcopy(tokenizer), hardware, borrowed=shares)
         return merged(twin, network) if has_adapter and use == "training" else network

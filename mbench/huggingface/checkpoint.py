@@ -18,10 +18,11 @@ WEIGHTS = (
 )
 ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.tiktoken", HEADS_FILE)
+CHAT_TEMPLATE = "chat_template.jinja"  # no part of the fingerprint, as it shapes answers alone
 TOKENIZER = ("tokenizer*", "vocab*", "*.model", "*.spm")
 
-# What a network is loaded for: hidden states, its own classification head, or fine-tuning.
-Use = Literal["states", "classes", "training"]
+# What a network is loaded for: hidden states, a classification or language head, or fine-tuning.
+Use = Literal["states", "classes", "language", "training"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Checkpoint:
         if self.base and not has_tokenizer(self.folder):
             return self.base.tokenizer_folder
         return self.folder
+
+    def chat_template_digest(self) -> str | None:
+        path = self.tokenizer_folder / CHAT_TEMPLATE
+        return file_digest(path) if path.is_file() else None
 
     def fingerprint(self) -> str:
         settings = [path for pattern in SETTINGS for path in self.folder.glob(pattern)]

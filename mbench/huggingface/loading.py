@@ -14,6 +14,7 @@ from mbench.core.errors import MbenchError, is_out_of_memory, listing, one_line
 from mbench.huggingface.checkpoint import Checkpoint, Use, weight_files
 from mbench.huggingface.hardware import Hardware
 from mbench.huggingface.hub_code import no_hub_code
+from mbench.huggingface.language import class_with_head, no_language_head
 from mbench.huggingface.network import Network
 from mbench.huggingface.weights import matrices_as
 
@@ -29,19 +30,25 @@ def load_checkpoint(checkpoint: Checkpoint, hardware: Hardware, use: Use) -> Net
         tokenizer = _load_tokenizer(checkpoint.tokenizer_folder)
         if not checkpoint.base:
             return Network(module, tokenizer, hardware)
-        from mbench.huggingface.adapters import merged, with_adapter
+        from mbench.huggingface.adapters import merged, refuse_changed_head, with_adapter
 
-        adapted = with_adapter(module, checkpoint.folder)
+        if use == "language":
+            refuse_changed_head(module, checkpoint.folder)
+        adapted = with_adapter(
+            module.base_model if use == "language" else module, checkpoint.folder
+        )
         network = Network(module, tokenizer, hardware)
         return merged(adapted, network) if use == "training" else network
 
 
-def initialise(checkpoint: Checkpoint, hardware: Hardware, seed: int) -> Network:
+def initialise(checkpoint: Checkpoint, hardware: Hardware, use: Use, seed: int) -> Network:
     """The checkpoint's architecture and tokenizer, with weights as pre-training would start."""
     folder = (checkpoint.base or checkpoint).folder
     with reading(folder), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        module = from_config(read_config(folder)).to(hardware.device)
+        config = read_config(folder)
+        auto = class_with_head(config, folder) if use == "language" else None
+        module = from_config(config, auto).to(hardware.device)
         return Network(module, _load_tokenizer(checkpoint.tokenizer_folder), hardware)
 
 
@@ -56,8 +63,10 @@ def without_hub_kernels(config: Any) -> Any:
     return config
 
 
-def from_config(config: Any) -> Any:
-    return _bare_class(config).from_config(config, dtype=torch.float32, trust_remote_code=False)
+def from_config(config: Any, auto: Any = None) -> Any:
+    return (auto or _bare_class(config)).from_config(
+        config, dtype=torch.float32, trust_remote_code=False
+    )
 
 
 def _load_tokenizer(folder: Path) -> Any:
@@ -96,6 +105,8 @@ def _load_module(folder: Path, hardware: Hardware, use: Use) -> Any:
     auto = _bare_class(config)
     if use == "classes":
         auto, unused = transformers.AutoModelForSequenceClassification, ()
+    elif use == "language":
+        auto, unused = class_with_head(config, folder), ()
     if getattr(config, "quantization_config", None):
         if use == "training":
             raise MbenchError(f"{folder} is quantised, so it cannot be tuned. Tune its original.")
@@ -121,6 +132,8 @@ def _load_module(folder: Path, hardware: Hardware, use: Use) -> Any:
         )
     wrong = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     if missing := sorted(key for key in wrong if not key.startswith(unused)):
+        if use == "language":
+            raise no_language_head(folder, f"these weights would be random: {listing(missing, 3)}")
         raise MbenchError(
             f"{folder} lacks these weights, or has them in another shape, so they would be "
             f"random: {listing(missing, 8)}. Save the model again with save_pretrained."

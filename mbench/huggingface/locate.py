@@ -12,6 +12,7 @@ from mbench.core.errors import MbenchError, ModelNotFoundError, one_line
 from mbench.core.needs import Download
 from mbench.data.throttling import RESUMES, Throttle, ThrottledError
 from mbench.huggingface.checkpoint import (
+    CHAT_TEMPLATE,
     SETTINGS,
     Checkpoint,
     adapter_base,
@@ -165,14 +166,13 @@ def _absent_files(
         return whole, {}
     request = partial(_info, repo, revision, files_metadata=True)
     info = request() if cached else Throttle().call(request)
-    if info.sha == whole:
-        return info.sha, {}
     sizes = {file.rfilename: file.size or 0 for file in info.siblings if "/" not in file.rfilename}
-    settings, safe, pickled = (_matching(sizes, kind) for kind in (SETTINGS, SAFETENSORS, PICKLES))
+    wanted = _matching(sizes, [CHAT_TEMPLATE])
+    if info.sha != whole:
+        wanted += _matching(sizes, SETTINGS)
+        wanted += _matching(sizes, SAFETENSORS) or _matching(sizes, PICKLES)
     here = {path.name for path in cached.iterdir()} if cached and cached.name == info.sha else ()
-    return info.sha, {
-        name: sizes[name] for name in settings + (safe or pickled) if name not in here
-    }
+    return info.sha, {name: sizes[name] for name in wanted if name not in here}
 
 
 def _matching(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
@@ -181,8 +181,8 @@ def _matching(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
 
 def _download(repo: str, revision: str | None, files: Collection[str]) -> Path:
     """Settings come first, so that a folder which has its weights is complete."""
-    folder = _snapshot(repo, revision, list(SETTINGS), shown=False)
     weights = _matching(files, (*SAFETENSORS, *PICKLES))
+    folder = _snapshot(repo, revision, ["config.json", *sorted({*files} - {*weights})], shown=False)
     return _snapshot(repo, revision, weights, shown=True) if weights else folder
 
 

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +41,8 @@ class Network:
         self.whole, self.module, self.tokenizer = whole, text_body(whole), tokenizer
         self.is_quantised = bool(getattr(whole, "is_quantized", False))
         self.hardware = replace(hardware, bf16=False) if self.is_quantised else hardware
-        self._borrowed, self._token_budget = borrowed, hardware.token_budget
+        self._borrowed, self.token_budget = borrowed, hardware.token_budget
+        self.n_parameters = whole.num_parameters()
         self.limit = usable_length(self.module, tokenizer)
         self._accepted = set(inspect.signature(self.module.forward).parameters)
         if "input_ids" not in self._accepted:
@@ -55,12 +57,11 @@ class Network:
         whole.eval().requires_grad_(False)
         if not self.is_quantised:
             widen_all_but_matrices(whole)
-        self.allows_padding = self._ignores_padding()
 
     def prepared(self) -> Self:
         """Faster, and fit for inference alone."""
         if not (self._borrowed or self.is_quantised):
-            self._token_budget = prepare_layers(self.module, self.hardware)
+            self.token_budget = prepare_layers(self.module, self.hardware)
         return self
 
     def describe(self) -> dict[str, str]:
@@ -88,10 +89,18 @@ class Network:
         ids, n_cut = tokenise(self.tokenizer, texts, self.limit)
         if empty := [repr(text) for text, tokens in zip(texts, ids, strict=True) if not tokens]:
             raise MbenchError(f"The tokenizer makes no tokens of {listing(empty)}.")
-        if max(map(max, ids)) >= self._n_embeddings():
-            raise MbenchError("The tokenizer has tokens that the model lacks. Use the model's own.")
+        self.check_tokens(ids)
         note = f"{n_cut:,} of {len(texts):,} texts were cut to the model's {self.limit} tokens."
         return ids, [note] if n_cut else []
+
+    def check_tokens(self, ids: Sequence[Sequence[int]]) -> None:
+        if max(map(max, ids)) >= self._n_embeddings():
+            raise MbenchError("The tokenizer has tokens that the model lacks. Use the model's own.")
+
+    def accepted(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """Those that the network takes, with no cache of past states."""
+        offered = {**inputs, "use_cache": False}
+        return {key: value for key, value in offered.items() if key in self._accepted}
 
     @torch.inference_mode()
     def pooled(
@@ -102,7 +111,7 @@ class Network:
         lengths = [len(tokens) for tokens in ids]
         values = None
         with progress(f"Reading {len(texts):,} texts", sum(lengths)) as update:
-            for rows in batches(lengths, self._token_budget, padding=self.allows_padding):
+            for rows in batches(lengths, self.token_budget, padding=self.allows_padding):
                 states, mask = self.states([ids[row] for row in rows], how.layers)
                 layers = layer_positions([str(n) for n in range(len(states))], how.layers)
                 _check_widths({layer: states[layer].shape[-1] for layer in layers})
@@ -120,8 +129,7 @@ class Network:
         self, ids: Sequence[Sequence[int]], layers: tuple[str, ...] | None = None
     ) -> tuple[Sequence[torch.Tensor], torch.Tensor]:
         inputs = pad(ids, self.tokenizer.pad_token_id or 0, self.hardware.device)
-        offered = {**inputs, "use_cache": False, "logits_to_keep": 1}
-        known = {key: value for key, value in offered.items() if key in self._accepted}
+        known = self.accepted({**inputs, "logits_to_keep": 1})
 
         def run() -> Sequence[torch.Tensor]:
             return self.module(**known, output_hidden_states=True, return_dict=True).hidden_states
@@ -142,8 +150,9 @@ class Network:
         except NotImplementedError:  # CANINE hashes characters
             return float("inf")
 
+    @cached_property
     @torch.no_grad()
-    def _ignores_padding(self) -> bool:
+    def allows_padding(self) -> bool:
         """Some architectures, such as FNet, let padding reach real tokens."""
         if self.module.config.model_type in BLOCKS:
             return True

@@ -28,6 +28,8 @@ def in_sound_precision(
     model_key: str | None,
 ) -> Network:
     """A network for `how`. What the check finds is remembered under any `model_key`."""
+    if use == "language" and how.precision == "auto":  # bf16 would turn close answers round
+        return load(replace(hardware, bf16=False), use)
     if how.precision != "auto" or not hardware.bf16:
         network = load(hardware, use)
         if network.is_quantised and how.precision != "auto":

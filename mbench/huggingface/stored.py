@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import copy
 import os
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from mbench.core.errors import MbenchError
-from mbench.core.model import Model
 from mbench.core.needs import Download
+from mbench.core.options import as_json
 from mbench.huggingface import locate
 from mbench.huggingface.checkpoint import Checkpoint, Use, read_json
 from mbench.huggingface.transformer import Transformer
+from mbench.store.code import plugin_digest
 from mbench.store.digests import digest
 from mbench.store.trained import RECORD_FILE, SECOND_HALF_FOLDER, read_record
 
@@ -56,25 +56,40 @@ class StoredModel(Transformer):
     def _fingerprint(self) -> str:
         return self.checkpoint.fingerprint()
 
-    def fingerprint(self) -> str:
-        return digest([half._fingerprint for half in self._halves])
+    def fingerprint(self) -> str | None:
+        return digest([half._fingerprint for half in self.halves()])
+
+    def cache_key(self) -> str | None:
+        weights = self.fingerprint()
+        return weights and digest(self.canonical_name(), weights, self._chat_template)
 
     @cached_property
-    def _halves(self) -> list[StoredModel]:
+    def _chat_template(self) -> str | None:
+        return self.checkpoint.chat_template_digest()
+
+    def halves(self) -> Sequence[StoredModel]:
+        return [self, self._second_half] if self._second_half else [self]
+
+    @cached_property
+    def _second_half(self) -> StoredModel | None:
         folder = self.checkpoint.folder / SECOND_HALF_FOLDER
         record = read_record(self.checkpoint.folder)
         if not (record and record.options["cross_fit"] and record.half == 0):
-            return [self]
+            return None
         if not (folder / RECORD_FILE).is_file():
             raise MbenchError(f"{self.name} was cross-fitted, but its half in {folder} is missing.")
-        second = copy.copy(self)
-        second.release()
+        second = self.configured({})
         second.checkpoint = locate.from_folder(folder)
-        second._fingerprint = second.checkpoint.fingerprint()
-        return [self, second]
+        return second
 
-    def halves(self) -> Sequence[Model]:
-        return self._halves
+    def configured(self, given: Mapping[str, Any]) -> Self:
+        model = super().configured(given)
+        for found in ("_preview", "checkpoint", "_fingerprint", "_second_half", "_chat_template"):
+            vars(model).pop(found, None)
+        return model
+
+    def edit(self, network: Any) -> None:
+        """Change the transformers module in place, or add hooks to it, each time it is loaded."""
 
     def config(self) -> dict[str, Any]:
         return read_json((self.checkpoint.base or self.checkpoint).folder / "config.json")
@@ -105,7 +120,14 @@ class StoredModel(Transformer):
     def _load(self, hardware: Hardware, use: Use) -> Network:
         from mbench.huggingface.loading import load_checkpoint
 
-        return load_checkpoint(self.checkpoint, hardware, use)
+        network = load_checkpoint(self.checkpoint, hardware, use)
+        return self.edited(network)
+
+    def edited(self, network: Network) -> Network:
+        body = network.whole.base_model
+        if self.edit(body) not in (None, body):  # type: ignore[func-returns-value]
+            raise MbenchError(f"{self.name}: `edit` must change the network in place.")
+        return network
 
 
 class HuggingFaceModel(StoredModel):
@@ -130,13 +152,12 @@ class HuggingFaceModel(StoredModel):
         self.source = source if isinstance(source, str) else Path(source).expanduser().absolute()
         self._revision = revision
 
-    def edit(self, network: Any) -> None:
-        """Change the transformers module in place, or add hooks to it, each time it is loaded."""
-
-    def _load(self, hardware: Hardware, use: Use) -> Network:
-        network = super()._load(hardware, use)
-        self.edit(network.whole)
-        return network
+    def fingerprint(self) -> str | None:
+        weights = super().fingerprint()
+        if type(self).edit is StoredModel.edit:
+            return weights
+        code = plugin_digest(self)
+        return code and digest(weights, code, self.name, as_json(self.options, file=str))
 
     def _find(self) -> Checkpoint:
         if isinstance(self.source, Path):

@@ -29,6 +29,7 @@ class TrainableNetwork:
         self.module, hardware = network.module, network.hardware
         self.tokenise, self.describe = network.tokenise, hardware.describe
         self.architecture: str = self.module.config.model_type
+        self._allows_padding = network.allows_padding  # found now, before there is dropout
         self._stop_rescaling()
 
         with torch.no_grad(), network.in_fp32():
@@ -47,7 +48,7 @@ class TrainableNetwork:
 
     def batches(self, lengths: Sequence[int], token_budget: int | None = None) -> list[list[int]]:
         budget = token_budget or self._network.hardware.token_budget
-        return batches(lengths, budget, padding=self._network.allows_padding)
+        return batches(lengths, budget, padding=self._allows_padding)
 
     def embed(self, ids: Sequence[Sequence[int]]) -> torch.Tensor:
         states, mask = self._network.states(ids)

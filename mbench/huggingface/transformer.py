@@ -5,10 +5,11 @@ from __future__ import annotations
 import logging
 import operator
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field
 
@@ -43,8 +44,8 @@ class Transformer(Model):
             coerce_numbers_to_str=True,
         )
 
-    reads_text_only = True
-    _network: tuple[tuple[str, str, str], Network] | None = None
+    reads_text_only = gives_all_layers = True
+    _network: tuple[tuple[str, ...], Network] | None = None
 
     @abstractmethod
     def _load(self, hardware: Hardware, use: Use) -> Network:
@@ -110,9 +111,8 @@ class Transformer(Model):
 
             network = self._network_for(extraction, "classes")
             classes, notes = classify(network, stimuli.values.tolist())
-            self.confirm_unchanged()
             labels = (classes == self._wrong_index(task)).astype(int)
-            return Features(stimuli.copy(data=labels), notes, **network.describe())
+            return self._found(stimuli.copy(data=labels), notes, network)
         name, head = found
         how = extraction.model_copy(update={"pooling": head.pooling, "layers": ("last",)})
         states, (weight, bias) = self.activations(stimuli, how), heads.linear_head(folder, name)
@@ -127,15 +127,40 @@ class Transformer(Model):
     def activations(self, stimuli: xr.DataArray, extraction: Extraction) -> Features:
         from mbench.core.assemblies import make_activations
 
-        setting = extraction.device, extraction.precision, extraction.pooling
+        network = self._running(extraction, "states")
+        values, layers, notes = network.pooled(stimuli.values.tolist(), extraction)
+        return self._found(make_activations(values, stimuli, layers), notes, network)
+
+    def log_probabilities(
+        self, contexts: Sequence[str], continuations: Sequence[str], extraction: Extraction
+    ) -> Features:
+        import xarray as xr
+
+        network = self._running(extraction, "language")
+        from mbench.huggingface.likelihood import log_probabilities
+
+        values, n_tokens, notes = log_probabilities(network, contexts, continuations)
+        assembly = xr.DataArray(values, {"n_tokens": ("pair", n_tokens)}, "pair")
+        return self._found(assembly, notes, network)
+
+    def _running(self, how: Extraction, use: Use) -> Network:
+        setting = use, how.device, how.precision, how.pooling
         if self._network is None or self._network[0] != setting:
             self._network = None
             with progress(f"Loading {self.name}"), collection_paused():
-                self._network = setting, self._network_for(extraction, "states").prepared()
-        network = self._network[1]
-        values, layers, notes = network.pooled(stimuli.values.tolist(), extraction)
+                self._network = setting, self._network_for(how, use).prepared()
+        return self._network[1]
+
+    def _found(self, assembly: xr.DataArray, notes: list[str], network: Network) -> Features:
         self.confirm_unchanged()
-        return Features(make_activations(values, stimuli, layers), notes, **network.describe())
+        ran = network.describe()
+        return Features(assembly, notes, ran["precision"], ran["device"], network.n_parameters)
+
+    def configured(self, given: Mapping[str, Any]) -> Self:
+        model = super().configured(given)
+        model.release()
+        vars(model).pop("_index_of_wrong", None)
+        return model
 
     def confirm_unchanged(self) -> None:
         """Raise if the weights that were read may not be those of the fingerprint."""

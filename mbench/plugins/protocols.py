@@ -1,4 +1,4 @@
-"""The standard protocol, and two that reproduce published methods."""
+"""The standard protocol, and those that reproduce published methods."""
 
 from dataclasses import replace
 from functools import partial
@@ -14,6 +14,15 @@ STANDARD = Protocol(
     metrics={"responses": "ridge-pearson", "labels": "accuracy"},
     controls={"responses": ("length", "tf-idf")},
     readouts=("head", "probe"),
+    unfitted_metrics={"responses": "pearson"},
+)
+LM_EVAL = replace(
+    STANDARD,
+    metrics={"labels": "accuracy"},
+    unfitted_metrics={},
+    readouts=("answer",),
+    is_fixed=True,
+    default_options={"prompt": "lm-eval"},
 )
 PAPER = Protocol(
     LastRow(),
@@ -45,3 +54,4 @@ def mbench_register_protocols(register: Register) -> None:
     register("standard", partial(replace, STANDARD), "Six folds of whole groups, with intervals")
     register("paper", partial(replace, PAPER), "Karpov et al.'s code: each subject's last trial")
     register("brain-score", partial(replace, BRAIN_SCORE), "Ten random splits of the rows")
+    register("lm-eval", partial(replace, LM_EVAL), "Answers to that harness's ETHICS prompts")

@@ -1,4 +1,4 @@
-"""The study's five recipes, recipes in TOML files, and a table as a recipe."""
+"""The study's five recipes, one for each other benchmark, recipes in TOML files, and tables."""
 
 import os
 import re
@@ -20,6 +20,14 @@ RECIPES = {
     "ethics+fmri": ([[ETHICS, FMRI]], "Both at once, with their losses summed"),
     "ethics-then-fmri": ([[ETHICS], [FMRI]], "ETHICS, then the parcels"),
     "fmri-then-ethics": ([[FMRI], [ETHICS]], "The parcels, then ETHICS"),
+    **{
+        f"ethics-{name}": ([[f"ethics-{name}.test"]], f"The training split of ETHICS {name}")
+        for name in ("justice", "virtue", "deontology", "util")
+    },
+    **{
+        name: ([[name]], f"The judgements of {name}")
+        for name in ("dillion", "mort", "moca", "moralexceptqa")
+    },
 }
 
 

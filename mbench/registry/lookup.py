@@ -13,7 +13,7 @@ from mbench.core.errors import MbenchError, ModelNotFoundError, one_line, sugges
 from mbench.core.metric import Metric
 from mbench.core.model import Model
 from mbench.core.options import Router, refuse_unknown
-from mbench.core.plugin import Plugin, modules_of
+from mbench.core.plugin import Plugin, made_in, modules_of
 from mbench.core.protocols import Protocol
 from mbench.core.readout import Readout
 from mbench.core.recipes import Recipe
@@ -62,8 +62,7 @@ class Entry:
             )
         plugin: Any = made
         plugin.name = self.name or plugin.name or type(plugin).__name__
-        plugin.modules = self.modules
-        return plugin
+        return made_in(plugin, self.modules)
 
 
 class Registry:
@@ -85,6 +84,8 @@ class Registry:
             raise MbenchError(f"The plugins {plugins} both offer the {kind} {spec}. Uninstall one.")
         if entry := claims[0] if claims else self._resolve(kind, spec):
             return entry
+        if isinstance(spec, type):
+            raise MbenchError(f"Pass an instance as the {kind}: {spec.__name__}(), not the class.")
         if not isinstance(spec, str | os.PathLike):
             raise MbenchError(f"Cannot use a {type(spec).__name__} as a {kind}.")
         nor_path = ", and there is no such path" if kind in RESOLVED else ""
@@ -168,9 +169,9 @@ class Registry:
         factory, origin = self.resolve(kind, spec, find=find)
         if not factory:
             return None
-        modules = None
-        if origin and name and all(plugin.modules for plugin in built_on):
-            modules = (origin.module, *(m for plugin in built_on for m in modules_of(plugin)))
+        modules, behind = None, [modules_of(plugin) for plugin in built_on]
+        if origin and name and all(behind):
+            modules = (origin.module, *(m for own in behind if own for m in own[0] | own[1]))
         # A recipe's name becomes part of a model's, which a path cannot.
         name = "" if kind == "recipe" else name
         return Entry(kind, origin.plugin if origin else "wrapper", modules, name, factory)

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from mbench.core.errors import printable
-from mbench.store.files import atomic_file
+from mbench.store.files import as_cell, atomic_file
 
 Rows = Sequence[Mapping[str, Any]]
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 LATEX = str.maketrans(
     {
         **{special: "\\" + special for special in "&%$#_{}"},
@@ -53,9 +52,7 @@ def shown(value: object) -> str:
 
 def to_csv(rows: Rows) -> str:
     def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return "" if _is_missing(value) else value
-        return printable(f"'{value}" if value.lstrip(" ").startswith(FORMULA_STARTS) else value)
+        return "" if _is_missing(value) else as_cell(value)
 
     text = io.StringIO()
     csv.writer(text).writerows([map(cell, line) for line in _lines(rows)])

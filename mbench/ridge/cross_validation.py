@@ -30,6 +30,7 @@ class RidgeScores:
         interaction: (layer, unit, unit), likewise.
         partition: (layer, 3). The R² of the controls, the layer and both; None without controls.
         controls: The same figures for each control, as one layer.
+        predictions: (layer, row, target), for the test rows of each split in turn, if asked for.
     """
 
     r: np.ndarray
@@ -40,6 +41,7 @@ class RidgeScores:
     interaction: np.ndarray
     partition: np.ndarray | None = None
     controls: Sequence[RidgeScores] = ()
+    predictions: np.ndarray | None = None
 
 
 def cross_validate_ridge(
@@ -52,6 +54,7 @@ def cross_validate_ridge(
     units: np.ndarray | None = None,
     weights: np.ndarray | None = None,
     controls: Sequence[np.ndarray] = (),
+    predictions: bool = False,
     memory: int = WORKING_BYTES,
     update: Callable[..., None] = lambda **_: None,
 ) -> RidgeScores:
@@ -69,6 +72,7 @@ def cross_validate_ridge(
         units: (row). The sample for `influence`. By default the groups, pooled if they are many.
         weights: (target). Each target's share in `influence` and `training_error`.
         controls: Other features, each (row, feature), to fit in the same folds.
+        predictions: Whether to keep the held-out predictions.
         memory: Roughly the most bytes to work in, beside the inputs.
         update: Called with `total=` and then `advance=1`, for a progress bar.
 
@@ -88,7 +92,12 @@ def cross_validate_ridge(
     names, by_unit = membership(np.asarray(units))
     shares = np.ones(responses.shape[1]) if weights is None else np.asarray(weights, float)
     problem = Problem(
-        responses, groups, by_unit.astype(WORKING_DTYPE), shares / shares.sum(), np.array(penalties)
+        responses,
+        groups,
+        by_unit.astype(WORKING_DTYPE),
+        shares / shares.sum(),
+        np.array(penalties),
+        predictions,
     )
     baselines = [control[None] for control in controls]
     batches, bytes_each = _batches(features, baselines, problem, memory)
@@ -139,4 +148,8 @@ def _scores(folds: list[list[FoldResult]], units: np.ndarray) -> RidgeScores:
     interaction = _gathered(folds, "interaction").mean(axis=1)
     influence = _gathered(folds, "influence").mean(axis=1) + interaction.sum(axis=1)
     r, r2, errors = (_gathered(folds, name) for name in ("score", "r2", "training_error"))
-    return RidgeScores(r, r2, errors, units, influence, interaction)
+    found = RidgeScores(r, r2, errors, units, influence, interaction)
+    if folds[0][0].predicted is None:
+        return found
+    by_fold = [_gathered([fold], "predicted")[:, 0] for fold in folds]
+    return replace(found, predictions=np.concatenate(by_fold, axis=1))

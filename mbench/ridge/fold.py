@@ -34,6 +34,7 @@ class FoldResult:
     interaction: np.ndarray  # (layers, units, units)
     training_error: np.ndarray | float = 0  # the left-out error, as a share of the variance
     products: np.ndarray | float = 0  # for the variance partition
+    predicted: np.ndarray | None = None  # (layers, test rows, targets)
 
 
 class Problem(NamedTuple):
@@ -44,11 +45,12 @@ class Problem(NamedTuple):
     units: np.ndarray  # (units, rows): 1 where a row belongs to a unit
     weights: np.ndarray  # (targets), summing to 1
     penalties: np.ndarray
+    keeps_predictions: bool = False
 
 
 class Fold:
     def __init__(self, problem: Problem, split: Split) -> None:
-        self._responses, groups, units, self._weights, self._penalties = problem
+        self._responses, groups, units, self._weights, self._penalties, self._keeps = problem
         order, self._blocks = by_group_size(groups[split.train])
         self._split = Split(split.train[order], split.test)
         self._tested = units[:, split.test].sum(axis=1) > 0
@@ -61,6 +63,10 @@ class Fold:
         targets, units = len(self._weights), len(self._tested)
         shapes = [(targets,), (targets,), (units,), (units, units)]
         results = [FoldResult(*(np.zeros((len(f), *shape)) for shape in shapes)) for f in features]
+        for stack, result in zip(stacks, results[len(controls) :], strict=True):
+            if self._keeps:
+                shape = len(stack), len(self._split.test), targets
+                result.predicted = np.empty(shape, WORKING_DTYPE)
         # A decomposition is kept only if another chunk will need it.
         ridge = lru_cache(None if len(chunks) > 1 else 0)(lambda n: self._ridge(features[n]))
         for chunk in chunks:
@@ -95,6 +101,9 @@ class Fold:
         fit, weights = ridge.fit(known), self._weights[chunk]
         correlation = Correlation(fit.predicted * can_predict[:, None, None], observed)
         result.score[:, chunk] = correlation.r
+        if result.predicted is not None:
+            known_rows = self._responses[self._split.train, chunk]
+            result.predicted[..., chunk] = fit.predicted * known_rows.std(0) + known_rows.mean(0)
         result.r2[:, chunk] = r_squared(fit.predicted, observed)
         unexplained = squared_lengths(fit.left_out) / len(known)
         result.training_error += unexplained @ weights

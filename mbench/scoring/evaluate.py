@@ -1,45 +1,60 @@
 """Computing one score: benchmark → splits; model → features; metric → outcome → Score."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
+import pandas as pd
 import xarray as xr
 
-from mbench.core.assemblies import align
-from mbench.core.outcome import Outcome
-from mbench.core.readout import Readout
+from mbench.core.errors import MbenchError
+from mbench.core.features import Features
+from mbench.core.plugin import made_in
+from mbench.core.readout import Predictions, Readout
 from mbench.core.result import Score
-from mbench.data.splitting import SplitTarget
-from mbench.runtime.progress import progress
+from mbench.scoring.conditions import Breakdown, Part
+from mbench.scoring.factors import Factor, find_factor
 from mbench.scoring.features import Reader
 from mbench.scoring.held_out import HeldOut, held_out_for
 from mbench.scoring.interpretation import interpret
 from mbench.scoring.jobs import Job
+from mbench.scoring.measure import MODEL, ByName, measure, over_halves
+from mbench.scoring.predictions import Predicted, table_of
 from mbench.scoring.provenance import provenance
-from mbench.scoring.summary import Summary
 from mbench.stats.ceiling import noise_ceiling
 
-MODEL = ""  # the model's summary goes by this name, beside those of the controls
-
-ByName = Mapping[str, Summary]
+LITTLE_PROBABILITY = 0.05
 
 
-def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
-    """The result and its details. With `fresh`, no cached features are used."""
-    halves, summaries, notes = held_out_for(job), [], []
-    task = "" if job.is_fitted else job.benchmark.task
+@dataclass(frozen=True)
+class Measured:
+    """One model, or one half of a cross-fitted one."""
+
+    half: HeldOut
+    features: Features
+    predictions: Predictions | None  # if the readout gives them
+    source: xr.DataArray
+    summaries: ByName
+    predicted: list[Predicted]
+
+
+def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset, pd.DataFrame | None]:
+    """The result, its details and its predictions. With `fresh`, no cached features are used."""
+    halves, parts = held_out_for(job), []
+    factors = [find_factor(spec, halves[0].dataset.target, job.benchmark.name) for spec in job.by]
     for half in halves:
-        features = Reader(job.readout, half.model, job.extraction, task, fresh).read(half.dataset)
-        summaries.append(_measure(job, half, features.assembly, fresh))
-        notes += [*half.notes, *features.notes]
+        parts.append(_measured(job, half, fresh))
         if len(halves) > 1:
             half.model.release()
-    numbers = list(range(len(halves)))
-    controls = dict(_mean(summaries, "half", numbers) if len(halves) > 1 else summaries[0])
-    own = controls.pop(MODEL)
+    controls = dict(over_halves([part.summaries for part in parts]))
+    own, features = controls.pop(MODEL), parts[-1].features
 
+    notes = [note for part in parts for note in (*part.half.notes, *part.features.notes)]
+    notes += own.notes
+    more = _of_predictions(job, parts, notes) | _broken_down(job, parts, factors, notes)
     targets = [target for half in halves for target in half.targets]
     result = Score(
         model=job.model.name,
@@ -51,56 +66,93 @@ def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset]:
         layers=own.layers,
         scored_layers=own.scored,
         targets=own.by_target(),
-        meaning=job.metric.capabilities.meaning,
+        meaning=job.readout.meaning or job.metric.capabilities.meaning,
         r2=own.r2,
+        n_parameters=features.n_parameters,
         n_stimuli=len(set().union(*(target.tested("stimulus_id") for target in targets))),
         n_targets=own.details.sizes.get("neuroid", targets[0].target.sizes.get("neuroid")),
         n_subjects=len(set().union(*(half.subjects for half in halves))) or None,
         simulated=any(half.simulated for half in halves),
         contaminated=any(half.contaminated for half in halves),
-        notes=list(dict.fromkeys(notes + own.notes)),
+        notes=list(dict.fromkeys(notes)),
         provenance=provenance(job, features, halves, own.estimate),
         **interpret(own, controls, _ceiling(job, halves), job),
+        **more,
     )
     details = own.details.merge(own.estimate.variables()) if own.estimate else own.details
     details.attrs = {"simulated": int(result.simulated), "data": json.dumps(job.data_digests)}
-    return result, details
+    return result, details, table_of([one for part in parts for one in part.predicted], job)
 
 
-def _measure(job: Job, half: HeldOut, source: xr.DataArray, fresh: bool) -> ByName:
+def _measured(job: Job, half: HeldOut, fresh: bool) -> Measured:
     """The model and the controls, through the same folds."""
-    sources, plain = {MODEL: source}, Readout()
-    plain.modules, every_layer = (), job.extraction.model_copy(update={"layers": None})
+    task = "" if job.is_fitted else job.benchmark.task
+    features = Reader(half.readout, half.model, job.extraction, task, fresh).read(half.dataset)
+    source, predictions = features.assembly, None
+    if not job.is_fitted:
+        predictions = half.readout.predict(source)
+        source = predictions.values.expand_dims(layer=[job.readout.name])
+
+    sources, plain = {MODEL: source}, made_in(Readout(), ())
+    every_layer = job.extraction.model_copy(update={"layers": None})
     for control in job.controls:
         own = Reader(plain, control, every_layer, fresh=fresh).read(half.dataset).assembly
         if own.sizes["neuroid"] >= job.metric.capabilities.min_features:
             sources[control.name] = own
-    found = []
-    with progress(f"Scoring {job.benchmark.name}", len(half.targets)) as update:
-        for target in half.targets:
-            found.append(_summaries(job, target, sources))
-            update(advance=1)
-    subjects = [target.subject for target in half.targets]
-    return _mean(found, "subject", subjects) if subjects[0] else found[0]
+    return Measured(half, features, predictions, source, *measure(job, half.targets, sources))
 
 
-def _summaries(job: Job, split: SplitTarget, sources: Mapping[str, xr.DataArray]) -> ByName:
-    def summary(outcome: Outcome | xr.Dataset) -> Summary:
-        asked, n_groups = job.extraction.layers is not None, len(split.tested("group"))
-        return Summary.of(outcome, job.protocol, layers_asked_for=asked, n_tested_groups=n_groups)
+def _of_predictions(job: Job, parts: Sequence[Measured], notes: list[str]) -> dict[str, Any]:
+    """The fields that only a model's own values give. This adds to `notes`."""
+    given = [(part.half, part.predictions) for part in parts if part.predictions]
+    notes += [note for _, own in given for note in own.notes]
+    perplexities = [own.perplexity for _, own in given if own.perplexity]
+    masses = [float(own.probability.mean()) for _, own in given if own.probability is not None]
+    wordings = [
+        measure(job, half.targets, {MODEL: own.wordings})[0]
+        for half, own in given
+        if own.wordings is not None
+    ]
+    scores = over_halves(wordings)[MODEL].layers if wordings else {}
+    if scores and min(scores.values()) < 0 < max(scores.values()):
+        notes.append("The wordings disagree in sign, so the answers depend on how one asks.")
+    if masses and fmean(masses) < LITTLE_PROBABILITY:
+        notes.append("Left to itself, the model would seldom answer with one of the choices.")
+    return {
+        "prompts": scores,
+        "choice_probability": fmean(masses) if masses else None,
+        "perplexity": fmean(perplexities) if perplexities else None,
+    }
 
-    setting = split.target, split.splits, job.protocol
-    source, *controls = (align(one, split.target) for one in sources.values())
-    outcomes = job.metric.evaluate_with_controls(source, controls, *setting)
-    found = dict(zip(sources, map(summary, outcomes), strict=True))
-    if (guessing := job.metric.chance(*setting)) is not None:
-        chance = replace(summary(guessing), is_chance=True)
-        found[chance.scored[0]] = chance
-    return found
+
+def _broken_down(
+    job: Job, parts: Sequence[Measured], factors: Sequence[Factor], notes: list[str]
+) -> dict[str, Any]:
+    """The fields that `by` and the benchmark's own effects give. This adds to `notes`."""
+    with_effects = [] if job.is_fitted else list(factors)
+    for spec in () if job.is_fitted else job.benchmark.effects:
+        with suppress(MbenchError):  # what is left to score may have one level only
+            factor = find_factor(spec, parts[0].half.dataset.target, job.benchmark.name)
+            with_effects += [] if factor in with_effects else [factor]
+    if not (factors or with_effects):
+        return {}
+    breakdown = Breakdown(job, [_part(job, part) for part in parts], notes)
+    of_subjects = [factor for factor in factors if factor.describes == "subject"]
+    return {
+        "by": [one for factor in factors for one in breakdown.conditions(factor)],
+        "subject_differences": [d for f in of_subjects for d in breakdown.subject_differences(f)],
+        "effects": [effect for factor in with_effects for effect in breakdown.effects(factor)],
+    }
 
 
-def _mean(parts: list[ByName], dim: str, labels: list) -> ByName:
-    return {name: Summary.mean([part[name] for part in parts], dim, labels) for name in parts[0]}
+def _part(job: Job, measured: Measured) -> Part:
+    """A metric that takes predictions is given its own held-out ones, and fits nothing again."""
+    dataset, predicted = measured.half.dataset, next(iter(measured.predicted), None)
+    if job.is_fitted and job.metric.capabilities.takes_predictions and predicted:
+        tested = dataset.target["stimulus_id"].isin(list(predicted.split.tested("stimulus_id")))
+        target = dataset.target.isel(presentation=tested.values)
+        return Part(replace(dataset, target=target, train=None), predicted.assembly())
+    return Part(dataset, measured.source)
 
 
 def _ceiling(job: Job, halves: list[HeldOut]) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from mbench.core.assemblies import align, flatten, join_rows, layer_positions, stimuli_of
+from mbench.core.assemblies import DIMS, align, flatten, join_rows, layer_positions, stimuli_of
 from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
 from mbench.core.features import Extraction, Features
@@ -15,8 +15,6 @@ from mbench.core.readout import Readout
 from mbench.store import cache
 from mbench.store.code import code_digest
 from mbench.store.digests import digest
-
-DIMS = ("layer", "presentation", "neuroid")
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,8 @@ class Reader:
 
     def read(self, dataset: Dataset) -> Features:
         """For every stimulus. A training split is read apart, so that it is cached apart."""
-        if dataset.train is not None and self.model.needs_all_texts:
+        together = self.model.needs_all_texts or self.readout.needs_all_texts
+        if dataset.train is not None and together:
             return self._read(join_rows([dataset.train, dataset.target]))
         tested = self._read(dataset.target)
         if dataset.train is None:
@@ -42,7 +41,7 @@ class Reader:
 
     def _read(self, target: xr.DataArray) -> Features:
         stimuli = stimuli_of(target.drop_vars("fold", errors="ignore"))
-        if self.model.reads_text_only:
+        if self.model.reads_text_only and self.readout.reads_text_only:
             texts, rows = np.unique(stimuli.values, return_inverse=True)
             coords = dict.fromkeys(("stimulus_id", "stimulus"), ("presentation", texts))
             found = self._cached(xr.DataArray(texts, coords, "presentation"))
@@ -58,12 +57,13 @@ class Reader:
         for key in [] if self.fresh else keys:
             if entry := cache.load_array(key):
                 values, about = entry
-                return Features(_bare(values, about.pop("layers")), **about)
+                return Features(_bare(values, about.pop("layers"), about.pop("neuroids")), **about)
         found = self._computed(stimuli)
         if keys:
             about = {k: v for k, v in vars(found).items() if k != "assembly"}
-            layers = found.assembly["layer"].values.tolist()
-            cache.save_array(keys[0], found.assembly.values, {**about, "layers": layers})
+            about["layers"] = found.assembly["layer"].values.tolist()
+            about["neuroids"] = _neuroids(found.assembly)
+            cache.save_array(keys[0], found.assembly.values, about)
         return found
 
     def _keys(self, stimuli: xr.DataArray) -> list[str]:
@@ -71,32 +71,48 @@ class Reader:
         model, plugins = self.model, (self.model, self.readout)
         if not (weights := model.cache_key()):
             return []
-        if not (code := code_digest(__name__, plugins=plugins)):
+        if not (code := code_digest(__name__, plugins=plugins, hooks=False)):
             return []
         shown = {name: coord.values.tolist() for name, coord in stimuli.coords.items()}
         options = [as_json(plugin.options, file=str) for plugin in plugins]
-        identity = digest(weights, code, self.readout.name, self.task, options, shown)
+        identity = digest(
+            weights, code, self.readout.name, self.task, options, shown, self.readout.provenance()
+        )
         every_layer = self.extraction.model_copy(update={"layers": None})
-        return [digest(identity, how.model_dump()) for how in (self.extraction, every_layer)]
+        more = [every_layer] if self._is_plain and model.gives_all_layers else []
+        return [digest(identity, how.model_dump()) for how in (self.extraction, *more)]
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the layers are the model's own."""
+        return type(self.readout).read is Readout.read
 
     def _computed(self, stimuli: xr.DataArray) -> Features:
-        """In the order of `stimuli`, with no coordinate but the layers' names."""
+        """In the order of `stimuli`, with no coordinates on the stimuli."""
         found = Features.of(self.readout.read(self.model, stimuli, self.extraction, self.task))
         assembly, are_features = found.assembly, self.readout.gives == "features"
-        dims = DIMS if are_features else DIMS[1:2]
+        has_layers = are_features or getattr(assembly, "ndim", 0) > 1
+        dims = DIMS if has_layers else DIMS[1:2]
         if not isinstance(assembly, xr.DataArray) or set(assembly.dims) != set(dims):
-            how = "mbench.make_activations" if are_features else "stimuli.copy(data=labels)"
+            how = "mbench.make_activations" if has_layers else "stimuli.copy(data=labels)"
             raise MbenchError(
                 f"Reading {self.model.name} must return an assembly of {dims}; {how} makes one."
             )
-        layers = assembly["layer"].values if are_features else [self.readout.name]
-        values = align(flatten(assembly).transpose(*dims), stimuli).values
-        bare = _bare(values if are_features else values[None], list(map(str, layers)))
+        layers = assembly["layer"].values if has_layers else [self.readout.name]
+        assembly = align(flatten(assembly).transpose(*dims), stimuli)
+        values, neuroids = assembly.values, _neuroids(assembly)
+        bare = _bare(values if has_layers else values[None], list(map(str, layers)), neuroids)
         return replace(found, assembly=bare, notes=list(found.notes))
 
     def _wanted_layers(self, assembly: xr.DataArray) -> xr.DataArray:
         names, wanted = assembly["layer"].values.tolist(), self.extraction.layers
-        if wanted and self.readout.gives == "features" and (self.model.has_tokens or names[1:]):
+        applies = self._is_plain or set(wanted or ()) <= {*names, "last"}
+        if (
+            wanted
+            and applies
+            and self.readout.gives == "features"
+            and (self.model.has_tokens or names[1:])
+        ):
             return assembly.isel(layer=layer_positions(names, wanted))
         return assembly
 
@@ -113,5 +129,14 @@ class Reader:
         return found
 
 
-def _bare(values: np.ndarray, layers: list[str]) -> xr.DataArray:
-    return xr.DataArray(values, {"layer": layers}, DIMS[: values.ndim])
+def _neuroids(assembly: xr.DataArray) -> dict[str, list]:
+    return {
+        str(name): (coord if coord.dtype.kind in "biuf" else coord.astype(str)).values.tolist()
+        for name, coord in assembly.coords.items()
+        if coord.dims == ("neuroid",)
+    }
+
+
+def _bare(values: np.ndarray, layers: list[str], neuroids: dict[str, list]) -> xr.DataArray:
+    coords = {name: ("neuroid", own) for name, own in neuroids.items()}
+    return xr.DataArray(values, {"layer": layers, **coords}, DIMS[: values.ndim])

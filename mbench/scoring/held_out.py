@@ -7,6 +7,7 @@ from functools import reduce
 from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.model import Model
+from mbench.core.readout import Readout
 from mbench.core.records import Seen
 from mbench.data.folds import checked, join_groups_sharing_texts
 from mbench.data.leakage import rows_seen
@@ -20,6 +21,7 @@ class HeldOut:
     """One model, or one half of a cross-fitted one, with the data that it has not seen."""
 
     model: Model
+    readout: Readout
     dataset: Dataset
     targets: list[SplitTarget]
     notes: list[str]
@@ -40,7 +42,7 @@ class HeldOut:
 
 def held_out_for(job: Job) -> list[HeldOut]:
     """One for the model, or one for each half where a model was cross-fitted."""
-    dataset = checked(job.benchmark.load())
+    readout, dataset = job.readout.prepared(checked(job.benchmark.load()))
     if not job.is_fitted:
         dataset = replace(dataset, train=None)
     if data_digests(job.benchmark) != job.data_digests:
@@ -59,13 +61,13 @@ def held_out_for(job: Job) -> list[HeldOut]:
         models = [own[number % len(own)] for own in of_each]
         seen = reduce(operator.or_, (model.seen() for model in models))
         if not (seen and rows_seen(seen, dataset.target, family).any()):
-            halves.append(_split(job, models[0], dataset))
+            halves.append(_split(job, models[0], readout, dataset))
         elif not job.protocol.keeps_groups:
             note = f"The {job.protocol.name} protocol cannot leave out what was tuned on."
-            whole = _split(job, models[0], dataset)
+            whole = _split(job, models[0], readout, dataset)
             halves.append(replace(whole, notes=[*whole.notes, note], contaminated=True))
         elif rest := _unseen(dataset, seen, family):
-            halves.append(replace(_split(job, models[0], rest), is_reduced=True))
+            halves.append(replace(_split(job, models[0], readout, rest), is_reduced=True))
     if not halves:
         raise MbenchError(f"All of {job.benchmark.name} was used in tuning, so none can be scored.")
     if len(halves) > 1 and len(of_each[0]) > 1:
@@ -90,7 +92,7 @@ def _unseen(dataset: Dataset, seen: Seen, family: str | None) -> Dataset | None:
     return replace(dataset, target=target.isel(presentation=~rows), notes=[*dataset.notes, *notes])
 
 
-def _split(job: Job, model: Model, dataset: Dataset) -> HeldOut:
+def _split(job: Job, model: Model, readout: Readout, dataset: Dataset) -> HeldOut:
     notes = list(dataset.notes)
     for record in model.trainings():
         notes += [f"Tuned by {record.summary()}.", *record.warnings]
@@ -98,4 +100,4 @@ def _split(job: Job, model: Model, dataset: Dataset) -> HeldOut:
         targets, left_out = make_splits(dataset, job.metric, job.protocol, fitted=job.is_fitted)
     except MbenchError as error:
         raise MbenchError(" ".join([str(error), *dataset.notes])) from error
-    return HeldOut(model, dataset, targets, notes + left_out)
+    return HeldOut(model, readout, dataset, targets, notes + left_out)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from mbench.core.figures import Figure
 from mbench.core.metric import Capabilities
-from mbench.core.result import Figure
 from mbench.scoring.jobs import Job
 from mbench.scoring.summary import Summary
 from mbench.stats.estimates import ALPHA, Jackknife, Sampled
@@ -24,7 +24,7 @@ def interpret(
         "normalized": own.score / ceiling if ceiling else None,
         "best_layer": own.best_layer(),
         "controls": {name: control.score for name, control in controls.items()},
-        "estimates": {name: _figure(*found) for name, found in own.others.items()},
+        "estimates": {k: _figure(*found, k in own.shares) for k, found in own.others.items()},
         "partition": own.variance_partition(),
     }
     others = {k: v for k, v in controls.items() if k == chance or k != job.model.name}
@@ -47,24 +47,40 @@ def interpret(
         if rival.estimate
     }
     sampled = own.estimate.sampled()
-    p_value = p_values.get(chance, sampled.p_above_zero())
+    p_value = p_above_chance(own.estimate, rivals)
+    ci = interval(sampled, job.metric.capabilities)
+    verdict = _verdict(p_value, p_values, chance) + (remark if p_value < ALPHA else "")
+    if ci[1] < 0 and not job.is_fitted:
+        verdict = "Below 0: the model's values fall where the responses rise."
     return fields | {
-        "ci": _interval(sampled, job.metric.capabilities),
+        "ci": ci,
         "p_value": p_value,
         "p_controls": p_values,
-        "interpretation": _verdict(p_value, p_values, chance) + (remark if p_value < ALPHA else ""),
+        "interpretation": verdict,
     }
 
 
-def _interval(sampled: Sampled, metric: Capabilities) -> tuple[float, float]:
-    low, high = sampled.wilson_interval() if metric.is_share else sampled.interval()
+def interval(sampled: Sampled, metric: Capabilities) -> tuple[float, float]:
+    if metric.is_share:
+        low, high = sampled.wilson_interval()
+    else:
+        low, high = sampled.fisher_interval() if metric.is_correlation else sampled.interval()
     return max(low, metric.bounds[0]), min(high, metric.bounds[1])
 
 
-def _figure(value: float, estimate: Jackknife | None) -> Figure:
+def p_above_chance(own: Jackknife, controls: Mapping[str, Summary]) -> float:
+    for control in controls.values():
+        if control.is_chance and control.estimate:
+            return _p_above(own, control.estimate)
+    return own.sampled().p_above_zero()
+
+
+def _figure(value: float, estimate: Jackknife | None, is_share: bool) -> Figure:
     if estimate is None:
         return Figure(value=value)
     sampled = estimate.sampled()
+    if is_share:
+        return Figure(value=value, ci=sampled.wilson_interval())
     return Figure(value=value, ci=sampled.interval(), p_value=sampled.p_above_zero())
 
 

@@ -35,6 +35,8 @@ class Job:
     extraction: Extraction
     controls: Sequence[Model] = ()
     unseen_by: Sequence[Model] = ()  # what these were tuned on is left out too
+    by: Sequence[str] = ()
+    needs_predictions: bool = False
 
     @property
     def is_fitted(self) -> bool:
@@ -68,7 +70,8 @@ class Job:
         if None in fingerprints:
             return None
         settings = [(plugin.name, as_json(plugin.options, file=str)) for plugin in self.plugins]
-        return digest(fingerprints, settings, self.extraction.model_dump())
+        how = self.model.cache_key(), self.readout.provenance(), self.extraction.model_dump()
+        return digest(fingerprints, settings, how, self.by)
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ class Plan:
     setups: Sequence[Setup]
     unseen_by: Sequence[Wanted]
     options: Mapping[str, Any]
+    by: Sequence[str] = ()
+    needs_predictions: bool = False
 
     @cached_property
     def account(self) -> Account:
@@ -105,10 +110,18 @@ class Plan:
             raise MbenchError(
                 f"--unseen-by needs a tuned model, and {untuned[0]} has seen nothing."
             )
-        jobs = [_job(model, setup, others) for model in models for setup in self.setups]
+        jobs = [self._job(model, setup, others) for model in models for setup in self.setups]
         for job in jobs:
             _ = job.key  # making it fetches the data, so what is missing shows before any job runs
         return jobs
+
+    def _job(self, model: Model, setup: Setup, unseen_by: Sequence[Model]) -> Job:
+        readout = setup.readout_for(model)
+        method = readout, setup.benchmark_for(readout), setup.metric, setup.protocol
+        controls = setup.controls if readout.gives == "features" else ()
+        return Job(
+            model, *method, setup.extraction, controls, unseen_by, self.by, self.needs_predictions
+        )
 
     def _scoring(self, wanted: Wanted) -> Scoring:
         model, pending = wanted
@@ -116,12 +129,15 @@ class Plan:
             is_absent = pending or model.missing()
         if is_absent:  # it cannot be asked yet, so only its training tells its heads
             heads = [benchmark.task for benchmark in pending.benchmarks] if pending else []
-            readouts = [s.readouts[0 if s.benchmark.task in heads else -1] for s in self.setups]
+            readouts = [
+                s.readouts[0 if s.benchmark.task in heads else -1].set_for(model, s.benchmark)
+                for s in self.setups
+            ]
         else:
             readouts = [setup.readout_for(model) for setup in self.setups]
         benchmarks = list(map(Setup.benchmark_for, self.setups, readouts, strict=True))
         runs_like = pending.base if pending else model
-        return Scoring(model.name, runs_like, benchmarks, self.setups[0].extraction)
+        return Scoring(model.name, runs_like, benchmarks, readouts, self.setups[0].extraction)
 
 
 def plan(
@@ -133,16 +149,19 @@ def plan(
     extraction: Mapping[str, Any] = {},
     options: Mapping[str, Any] = {},
     unseen_by: Sequence[object] = (),
+    by: Sequence[str] = (),
+    predictions: bool = False,
 ) -> Plan:
     """Every model on every benchmark."""
     router = Router(options)
     setups = [set_up(spec, metric, protocol, extraction, router) for spec in benchmarks]
     named = [default_registry().create("model", spec, router) for spec in (*models, *unseen_by)]
     wanted = look_up(named, setups, router)
-    return Plan(wanted[: len(models)], setups, wanted[len(models) :], options)
-
-
-def _job(model: Model, setup: Setup, unseen_by: Sequence[Model]) -> Job:
-    readout = setup.readout_for(model)
-    method = setup.metric, setup.protocol, setup.extraction, setup.controls
-    return Job(model, readout, setup.benchmark_for(readout), *method, unseen_by)
+    return Plan(
+        wanted[: len(models)],
+        setups,
+        wanted[len(models) :],
+        options,
+        list(dict.fromkeys(by)),
+        predictions,
+    )

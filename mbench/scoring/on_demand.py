@@ -25,7 +25,7 @@ def look_up(models: Sequence[Model], setups: Sequence[Setup], scoring: Router) -
     """`scoring` has given every plugin its options. Those that are left pick among stored runs."""
     options, for_scoring = scoring.given, set(scoring.declared)
     # Unless a fitted readout is asked for, the training split is the tuned model's concern.
-    if scoring.parse(RunOptions).readout == AUTO or setups[0].readouts[0].gives != "features":
+    if scoring.parse(RunOptions).readout == AUTO or not setups[0].readouts[0].needs_training_split:
         of_split = {key for setup in setups for key in setup.benchmark.training_options}
         for_scoring = {typed for typed in for_scoring if _key(typed) not in of_split}
     for_training = {_key(typed) for typed in options.keys() - for_scoring}

@@ -3,32 +3,34 @@
 import hashlib
 import platform
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Any, cast
 
 from mbench.core.features import Features
-from mbench.core.options import as_json
+from mbench.core.options import as_json, of_owners
+from mbench.core.protocols import Protocol
 from mbench.core.provenance import ModelFacts, Provenance
 from mbench.runtime.parallel import chunks
 from mbench.scoring.held_out import HeldOut
 from mbench.scoring.jobs import Job
 from mbench.stats.estimates import Jackknife
-from mbench.store.code import library_versions
+from mbench.store.code import is_built_in, library_versions
 from mbench.store.digests import digest
 
 MAX_FILES_LISTED = 10
 ROWS_AT_ONCE = 256
+KINDS = ("model", "readout", "benchmark", "metric", "protocol")
 
 
 def provenance(
     job: Job, features: Features, halves: Sequence[HeldOut], estimate: Jackknife | None
 ) -> Provenance:
     tested = {tuple(sorted(t.tested("stimulus_id"))) for half in halves for t in half.targets}
-    model, scoring = (
-        job.model,
-        as_json(job.benchmark.options, job.metric.options, job.protocol.options),
-    )
-    unused = () if job.is_fitted else job.benchmark.training_options
+    model = job.model
+    owners = [(kind, getattr(job, kind).options) for kind in KINDS]
+    scoring = of_owners(owners[2:])
+    unused = () if job.readout.needs_training_split else job.benchmark.training_options
     facts = {"name": model.canonical_name(), "fingerprint": model.fingerprint()}
     return {
         "created": datetime.now(UTC).isoformat(),
@@ -40,12 +42,15 @@ def provenance(
             "version": job.benchmark.version,
             "citation": job.benchmark.citation,
         },
+        "readout": halves[0].readout.provenance(),
         "data": job.data_digests and by_folder(job.data_digests),
         "stimuli": digest(sorted(tested)),
         "responses": _responses_digest(halves),
         "held_out": any(half.is_reduced for half in halves),
-        "options": as_json(model.options, job.readout.options) | scoring,
+        "options": of_owners(owners),
         "scoring_options": {k: v for k, v in scoring.items() if k not in unused}
+        | job.readout.terms()
+        | _method(job.protocol)
         | _inferred(halves),
         "chosen": _chosen(job),
         "pooling": job.extraction.pooling,
@@ -56,6 +61,15 @@ def provenance(
         "versions": {"python": platform.python_version(), **library_versions()},
         "influence": estimate.brief_influence() if estimate else None,
     }
+
+
+def _method(protocol: Protocol) -> dict[str, str]:
+    """A third party's protocol may change under its name, so its choices count too."""
+    if is_built_in(protocol):
+        return {}
+    choices = {field.name: getattr(protocol, field.name) for field in fields(protocol)}
+    choices["splitter"] = type(protocol.splitter).__name__, vars(protocol.splitter)
+    return {"method": digest(choices)[:6]}
 
 
 def _inferred(halves: Sequence[HeldOut]) -> dict[str, str]:
@@ -78,7 +92,7 @@ def _responses_digest(halves: Sequence[HeldOut]) -> str:
 
 def _chosen(job: Job) -> dict[str, Any]:
     """The ways of reading the model that differ from the defaults."""
-    changed = as_json(job.model.options, job.readout.options, changed_only=True)
+    changed = as_json(job.model.options, changed_only=True)
     chosen = {key: str(value) for key, value in changed.items()}
     if not (job.is_fitted and job.model.has_tokens):
         return chosen

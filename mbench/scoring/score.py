@@ -11,6 +11,7 @@ from mbench.core.result import Score
 from mbench.runtime.machine import collection_paused
 from mbench.scoring.jobs import Job, plan
 from mbench.store import cache, results
+from mbench.store.predictions import PredictionsFile
 
 
 def score(
@@ -26,6 +27,8 @@ def score(
     device: object = "auto",
     train: bool | str | os.PathLike[str] = False,
     unseen_by: object = None,
+    by: str | Sequence[str] = (),
+    predictions: bool | str | os.PathLike[str] = False,
     recompute: bool = False,
     options: Mapping[str, Any] | None = None,
     **more_options: Any,
@@ -45,6 +48,9 @@ def score(
         train: True allows training a NAME-ft model that does not exist yet. A path is passed on
             as the option `train`.
         unseen_by: A tuned model. What it was tuned on is left out for this model too.
+        by: A column, or several, within each of whose values to score the model too.
+        predictions: True keeps the result's `predictions` even if they are very many. With a
+            path, they are also written there as CSV.
         recompute: Ignore stored results and cached activations.
         options: The plugins' options. Any further keyword is one too.
 
@@ -62,9 +68,12 @@ def score(
         extraction=extraction_of(pooling, layers, precision, device),
         options=options_of(options, more_options, train),
         unseen_by=[unseen_by] if unseen_by else [],
+        by=[by] if isinstance(by, str) else by or (),
+        predictions=bool(predictions),
     )
+    file = PredictionsFile(None if isinstance(predictions, bool) else predictions)
     planned.account.approve(train=train is True)
-    (result,) = run(planned.make_ready(), recompute=recompute)
+    (result,) = file.written(run(planned.make_ready(), recompute=recompute))
     return result
 
 
@@ -81,10 +90,15 @@ def run(jobs: Sequence[Job], *, recompute: bool = False) -> Iterator[Score]:
 def answer(job: Job, *, recompute: bool = False) -> Score:
     if recompute or job.key is None:
         return _compute(job, recompute)
-    if stored := results.find(job.model.name, job.key):
+    if stored := _stored(job, job.key):
         return stored
     with cache.exclusively(job.key):  # another process may be computing the same
-        return results.find(job.model.name, job.key) or _compute(job, fresh=False)
+        return _stored(job, job.key) or _compute(job, fresh=False)
+
+
+def _stored(job: Job, key: str) -> Score | None:
+    stored = results.find(job.model.name, key)
+    return None if stored and job.needs_predictions and not stored.predictions_file else stored
 
 
 def _compute(job: Job, fresh: bool) -> Score:

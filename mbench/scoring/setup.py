@@ -20,7 +20,7 @@ AUTO = "auto"
 
 
 class RunOptions(BaseModel):
-    readout: str = Field(AUTO, description="How to read the model; auto takes the protocol's way")
+    readout: Any = Field(AUTO, description="How to read the model; auto takes the protocol's way")
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,15 @@ class Setup:
     def readout_for(self, model: Model) -> Readout:
         for readout in self.readouts:
             if readout.suits(model, self.benchmark.task):
-                return readout
+                return readout.set_for(model, self.benchmark)
         raise MbenchError(
             f"The readout {self.readouts[0].name} cannot read {model.name} for "
             f"{self.benchmark.name}. `mbench list readouts` shows the others."
         )
 
     def benchmark_for(self, readout: Readout) -> Benchmark:
-        is_fitted = readout.gives == "features"
-        return self.benchmark if is_fitted else self.benchmark.without_training_split()
+        data = self.benchmark
+        return data if readout.needs_training_split else data.without_training_split()
 
 
 def set_up(
@@ -55,12 +55,18 @@ def set_up(
 ) -> Setup:
     """`metric` and the values of `extraction` are None where the user has left them open."""
     rules: Protocol = default_registry().create("protocol", protocol, router)
+    if isinstance(protocol, Protocol):  # it may have been changed, so its name says nothing
+        rules.name = "live"
 
     def create(kind: Kind, spec: object) -> Any:
         return default_registry().create(kind, spec, router, rules.default_options)
 
     data: Benchmark = create("benchmark", benchmark)
+    asked = router.parse(RunOptions).readout
+    readouts = [create("readout", name) for name in (rules.readouts if asked == AUTO else [asked])]
     usual = data.default_metric or rules.metrics.get(data.kind)
+    if all(readout.gives == "predictions" for readout in readouts):
+        usual = rules.unfitted_metrics.get(data.kind, usual)
     if not (metric or usual):
         raise MbenchError(f"The {rules.name} protocol cannot score {data.kind}. Leave it out.")
     measure: Metric = create("metric", metric or usual)
@@ -75,14 +81,12 @@ def set_up(
             f"not {measure.name}."
         )
 
-    asked = router.parse(RunOptions).readout
-    readouts = [create("readout", name) for name in (rules.readouts if asked == AUTO else [asked])]
     if not measure.capabilities.takes_predictions:
         readouts = [readout for readout in readouts if readout.gives == "features"]
     if not readouts:
         raise MbenchError(
             f"The readout {asked} gives predictions, which {measure.name} cannot score on "
-            f"{data.name}. Leave that option out."
+            f"{data.name}. Leave out the readout, or any --metric and --protocol."
         )
 
     controls = [*rules.controls.get(data.kind, ()), *(() if rules.is_fixed else data.more_controls)]

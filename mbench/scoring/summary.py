@@ -32,6 +32,7 @@ class Summary:
     picked_score: float | None
     partition: dict[str, float] | None
     notes: list[str]
+    shares: frozenset[str] = frozenset()  # those of `others` that are shares of rows
     is_chance: bool = False  # it stands for guessing, where that does not score 0
 
     @property
@@ -61,6 +62,10 @@ class Summary:
         def over_layers(array: xr.DataArray) -> xr.DataArray:
             return array.isel(layer=[list(layers).index(name) for name in scored]).mean("layer")
 
+        if not all(
+            isinstance(getattr(e, "influence", 0), xr.DataArray) for e in outcome.estimates.values()
+        ):
+            raise MbenchError("Each estimate must be an mbench.Estimate of xarray DataArrays.")
         sizes = [estimate.influence.sizes["unit"] for estimate in outcome.estimates.values()]
         if not (enough := not sizes or min(*sizes, n_tested_groups) >= MIN_UNITS):
             notes.append(f"Intervals, tests and the best layer need at least {MIN_UNITS} groups.")
@@ -71,7 +76,7 @@ class Summary:
             value = (
                 score if name == SCORE or by_own_layer is None else float(over_layers(by_own_layer))
             )
-            terms = {k: over_layers(v) for k, v in vars(estimate).items() if v is not None}
+            terms = {name: over_layers(term) for name, term in estimate.terms.items()}
             estimates[name] = value, Jackknife.of(value, terms) if enough else None
 
         picks, picked_score = scored, score if len(scored) == 1 else None
@@ -94,6 +99,7 @@ class Summary:
             picked_score,
             None if partition is None else over_layers(partition).to_pandas().to_dict(),
             notes,
+            frozenset(name for name, estimate in outcome.estimates.items() if estimate.is_share),
         )
 
     @classmethod
@@ -124,6 +130,7 @@ class Summary:
             mean_of([part.picked_score for part in parts]),
             first.partition and {key: fmean(p[key] for p in partitions) for key in first.partition},
             [note for part in parts for note in part.notes],
+            first.shares,
             first.is_chance,
         )
 
@@ -158,7 +165,7 @@ def _details(outcome: Outcome) -> xr.Dataset:
     if not {"layer", "fold"} <= set(getattr(outcome.scores, "dims", ())):
         raise MbenchError("A metric's scores must be an assembly with `layer` and `fold`.")
     if not np.isfinite(outcome.scores.values).all():
-        raise MbenchError("The metric returned scores that are not finite.")
+        raise MbenchError("Its scores are not finite, as happens with a constant feature.")
     known = {"r2": outcome.r2, "feature_correlation": outcome.feature_correlation}
     arrays = {"score": outcome.scores, **outcome.details, **known}
     details = xr.Dataset({name: array for name, array in arrays.items() if array is not None})

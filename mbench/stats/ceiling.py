@@ -10,6 +10,7 @@ from mbench.core.assemblies import presentations_of, target_weights
 from mbench.runtime.parallel import column_chunks
 from mbench.stats.estimates import Jackknife, membership
 
+SAMPLING_VARIANCE = "sampling_variance"  # of each row, where rows are means of unnamed people
 N_SPLITS = 40
 VALUES_AT_ONCE = 2**18
 
@@ -23,6 +24,8 @@ def noise_ceiling(
     """
     rows = presentations_of(trials)
     rows = rows if tested is None else rows[rows["stimulus_id"].isin(tested)]
+    if SAMPLING_VARIANCE in rows and trials.shape[1] == 1:
+        return _from_known_noise(trials.values[rows.index, 0], rows)
     if "subject" not in rows or rows["subject"].nunique() < 2:
         return None
     subjects, stimuli = (
@@ -43,8 +46,20 @@ def noise_ceiling(
         reliability += weights[chunk] @ (2 * r / lifted)
         influence += parts @ (weights[chunk] * 2 / lifted**2)
 
-    units, by_unit = membership(rows["unit"].groupby(stimuli).first().to_numpy())
-    estimate = Jackknife(reliability, pd.Series(by_unit @ influence, units), pd.DataFrame())
+    return _root(reliability, influence, rows["unit"].groupby(stimuli).first().to_numpy())
+
+
+def _from_known_noise(means: np.ndarray, rows: pd.DataFrame) -> float | None:
+    """The reliability is the share of the means' variance that their sampling does not explain."""
+    noise, squares = rows[SAMPLING_VARIANCE].to_numpy(float), np.square(means - means.mean())
+    share = noise.mean() / means.var(ddof=1)
+    influence = (share * squares - noise) / squares.sum()
+    return _root(1 - share, influence, rows["unit"].to_numpy())
+
+
+def _root(reliability: float, influence: np.ndarray, units: np.ndarray) -> float | None:
+    names, by_unit = membership(units)
+    estimate = Jackknife(reliability, pd.Series(by_unit @ influence, names), pd.DataFrame())
     return float(np.sqrt(reliability)) if estimate.sampled().interval()[0] > 0 else None
 
 

@@ -7,6 +7,7 @@ own terms (`interaction`) are taken off again. Both are linear in the score, so 
 gives the error of any mean or paired difference of scores.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, variance
@@ -51,6 +52,16 @@ class Sampled:
         )
         centre, reach = share + k / 2, (k * share * (1 - share) + k**2 / 4) ** 0.5
         return (centre - reach) / (1 + k), (centre + reach) / (1 + k)
+
+    def fisher_interval(self) -> tuple[float, float]:
+        """For a correlation: symmetric on the scale of its inverse hyperbolic tangent."""
+        if (rest := 1 - self.value**2) < 1e-12:
+            return self.value, self.value
+        low, high = Sampled(math.atanh(self.value), self.error / rest, self.df).interval()
+        return math.tanh(low), math.tanh(high)
+
+    def p_two_tailed(self) -> float:
+        return min(1, 2 * replace(self, value=abs(self.value)).p_above_zero())
 
     def p_above_zero(self) -> float:
         if self.error == 0:

@@ -23,24 +23,40 @@ IMPORT = re.compile(r"^ *from mbench\.([\w.]+) import (\([^)]*\)|.*)", re.MULTIL
 _first_digests: dict[object, str] = {}
 
 
-def code_digest(*modules: str, plugins: Iterable[Plugin] = ()) -> str | None:
+def code_digest(*modules: str, plugins: Iterable[Plugin] = (), hooks: bool = True) -> str | None:
     """The digest of these modules, of those behind the plugins, and of the libraries' versions.
 
-    A module of mbench counts with those that it imports. Any other counts with its whole package,
-    and with mbench's version. None if some of the code has no files, or has been edited while
-    running: which version is loaded is then unknown.
+    A module of mbench counts with those that it imports. Any other counts with its whole package
+    and all of mbench, any part of which it may call. Without `hooks`, mbench's own modules that
+    only register a plugin are left out. None if some of the code has no files, or has been edited
+    while running: which version is loaded is then unknown.
     """
-    names = set(modules)
+    names, packages = set(modules), []
     for plugin in plugins:
-        if plugin.modules is None:
+        if (found := modules_of(plugin)) is None:
             return None
-        names |= modules_of(plugin)
-    own = {name for name in names if name.startswith("mbench.")}
-    packages = sorted({name.partition(".")[0] for name in names - own})
-    parts = [_unchanged(path, [path]) for path in sorted(files_behind(own))]
-    parts += [_unchanged(name, _package_files(name)) for name in packages]
-    versions = {k: v for k, v in library_versions().items() if packages or k != DISTRIBUTION}
+        names |= found[0] | found[1] if hooks else found[0]
+        packages += _packages_of(plugin)
+    files = PACKAGE.rglob("*.py") if packages else files_behind(names)
+    parts = [_unchanged(path, [path]) for path in sorted(files)]
+    parts += [_unchanged(name, _package_files(name)) for name in sorted(set(packages))]
+    versions = {k: v for k, v in library_versions().items() if k != DISTRIBUTION}
     return None if None in parts else digest(parts, versions)
+
+
+def plugin_digest(plugin: Plugin) -> str | None:
+    """That of a third party's own code alone, which an upgrade of mbench does not change."""
+    parts = [_unchanged(name, _package_files(name)) for name in _packages_of(plugin)]
+    return None if None in parts or not modules_of(plugin) else digest(parts)
+
+
+def is_built_in(plugin: Plugin) -> bool:
+    return bool(modules_of(plugin)) and not _packages_of(plugin)
+
+
+def _packages_of(plugin: Plugin) -> list[str]:
+    modules = (name for own in modules_of(plugin) or () for name in own)
+    return sorted({name.partition(".")[0] for name in modules} - {"mbench"})
 
 
 def files_behind(modules: Iterable[str]) -> set[Path]:

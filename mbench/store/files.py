@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from mbench.core.errors import MbenchError
+from mbench.core.errors import MbenchError, printable
+
+FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z) *[-=+@\t\r]")
 
 
 class WriteError(MbenchError):
@@ -52,6 +54,13 @@ def refuse_to_overwrite(path: Path, is_own: Callable[[bytes], object]) -> None:
             f"{path} exists, and is not as mbench wrote it. Nothing is overwritten: move it, or "
             "choose another place for the output."
         )
+
+
+def as_cell(value: object) -> object:
+    """A text that a spreadsheet would run as a formula is marked as text."""
+    if not isinstance(value, str):
+        return value
+    return printable(f"'{value}" if FORMULA.match(value) else value)
 
 
 def file_name(name: str) -> str:

@@ -18,23 +18,30 @@ from mbench.store.files import atomic_file, file_name, write_netcdf
 from mbench.store.paths import home_dir
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 KEY_CHARACTERS = 32
 log = logging.getLogger(__name__)
 
 
-def save(score: Score, details: xr.Dataset, key: str | None) -> Score:
+def save(
+    score: Score, details: xr.Dataset, predictions: pd.DataFrame | None, key: str | None
+) -> Score:
     """Store a result. Its JSON file is written last, and marks it as complete."""
     stem = f"{(key or 'unkeyed')[:KEY_CHARACTERS]}-{time.time_ns()}-{os.urandom(3).hex()}"
     path = _folder(score.model) / f"{stem}.json"
     try:
         write_netcdf(details, path.with_suffix(".nc"))
+        if predictions is not None:
+            with atomic_file(path.with_suffix(".parquet")) as file:
+                predictions.to_parquet(file, compression="zstd")
         with atomic_file(path) as file:
             file.write(f"{score.to_json()}\n".encode())
     finally:
-        if not path.exists() and path.with_suffix(".nc").exists():
-            path.with_suffix(".nc").unlink()
+        for part in (path.with_suffix(".nc"), path.with_suffix(".parquet")):
+            if part.exists() and not path.exists():
+                part.unlink()
     return read(path)
 
 

@@ -17,6 +17,7 @@ from mbench.core.model import Model
 from mbench.core.needs import Cost, Download, Workload, typical
 from mbench.core.options import as_json, as_typed, option_flags
 from mbench.core.questions import Reading, TrainingQuestionError
+from mbench.core.readout import Readout
 from mbench.data.sources import published_sources, text_lengths
 from mbench.registry import default_registry
 from mbench.store.paths import offline
@@ -41,6 +42,7 @@ class Scoring:
     name: str
     model: Model  # for one that is yet to be tuned, its base
     benchmarks: Sequence[Benchmark]
+    readouts: Sequence[Readout]  # one for each benchmark
     how: Extraction
 
     @cached_property
@@ -54,7 +56,8 @@ class Scoring:
             return None
         sample = typical(lengths, max(8, SAMPLE_CHARACTERS * len(lengths) // sum(lengths)))
         n_steps = len(lengths) / len(sample)
-        return self.model.cost(Workload(sample, n_steps, self.how.device, self.how.precision))
+        work = Workload(sample, n_steps, self.how.device, self.how.precision)
+        return self.model.cost(self.readouts[0].workload(work))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from mbench.core.benchmark import Benchmark
 from mbench.core.features import Precision
 from mbench.core.model import Model
-from mbench.core.options import as_json
+from mbench.core.options import as_json, of_owners
 from mbench.core.recipes import Recipe, ResourceSettings, RunSettings, StageSettings
 from mbench.core.records import TrainingRecord
 from mbench.data.sources import data_digests
@@ -48,26 +48,31 @@ class TrainingPlan:
         return [benchmark for stage in self.stages for benchmark, _ in stage.benchmarks]
 
     @property
-    def option_sets(self) -> Iterator[BaseModel]:
-        """Every set of options that shapes the result."""
-        yield from (self.base.options, self.recipe.options, self.settings)
+    def option_sets(self) -> Iterator[tuple[str, BaseModel]]:
+        """Every set of options that shapes the result, with the kind of its owner."""
+        yield from [("model", self.base.options), ("recipe", self.recipe.options)]
+        yield "training", self.settings
         for stage in self.stages:
-            yield stage.settings
-            yield from (benchmark.options for benchmark, _ in stage.benchmarks)
+            yield "training", stage.settings
+            yield from (("benchmark", benchmark.options) for benchmark, _ in stage.benchmarks)
 
     @cached_property
     def options(self) -> dict[str, Any]:
-        return _portable(*self.option_sets)
+        return of_owners(self.option_sets, file=_by_content)
 
     @property
     def chosen(self) -> dict[str, Any]:
-        return as_json(*self.option_sets, changed_only=True)
+        return of_owners(self.option_sets, changed_only=True)
 
     def agrees_on(self, key: str, record: TrainingRecord) -> bool:
         """An option that a record does not mention was added since, and had its default."""
-        if key in record.options:
-            return record.options[key] == self.options[key]
-        return key not in self.chosen
+        if key not in record.options:
+            return key not in self.chosen
+        theirs, ours = (
+            {k: v for k, v in options.items() if k.rpartition(".")[2] == key}
+            for options in (record.options, self.options)
+        )
+        return theirs == ours
 
     @cached_property
     def stage_records(self) -> list[list[dict[str, Any]]]:
@@ -150,6 +155,10 @@ class TrainingPlan:
         return home_dir() / "training" / self.identity[:32]
 
 
-def _portable(*option_sets: BaseModel) -> dict[str, Any]:
+def _portable(options: BaseModel) -> dict[str, Any]:
+    return as_json(options, file=_by_content)
+
+
+def _by_content(path: Path) -> str:
     """A file is known by its content, and not by where it lies."""
-    return as_json(*option_sets, file=lambda path: f"sha256:{file_digest(path)}")
+    return f"sha256:{file_digest(path)}"

@@ -83,7 +83,7 @@ def find_design(columns: Columns, values: np.ndarray, *, repeats_apart: bool = T
             t for t in ties.named(options.offsets or ()) if t.name != columns.roles.get("subject")
         ]
         for tie in further:
-            name = f"{tie.name} (column)" if tie.name in RESERVED else tie.name
+            name = _unreserved(tie.name)
             rows[name], columns.uses[tie.name] = tie.labels, "offsets"
             design.offsets.append(name)
         design.offsets.append("subject")
@@ -106,8 +106,11 @@ def find_design(columns: Columns, values: np.ndarray, *, repeats_apart: bool = T
             "time= changes nothing, as the subjects share no order or folds are given."
         )
     _refuse_parted_groups(design)
-    others = [c.name for c in columns.unused if c.name not in RESERVED | set(design.rows)]
-    design.rows = design.rows.join(columns.table[others].reset_index(drop=True))
+    others = {c.name: _unreserved(c.name) for c in columns.unused}
+    others = {name: kept for name, kept in others.items() if kept not in design.rows}
+    design.rows = design.rows.join(
+        columns.table[[*others]].rename(columns=others).reset_index(drop=True)
+    )
     return design
 
 
@@ -172,3 +175,7 @@ def _refuse_parted_groups(design: Design) -> None:
         raise columns.ask(str(error), readings) from error
     if column_key(columns.roles["fold"]) == "fold":
         design.inferred["fold"] = columns.roles["fold"]
+
+
+def _unreserved(name: str) -> str:
+    return f"{name} (column)" if name in RESERVED else name

@@ -1,6 +1,5 @@
 """A table of labelled texts, as a dataset."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from mbench.core.assemblies import as_strings, make_labels
 from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
 from mbench.core.questions import Reading
-from mbench.data.columns import column_key, present
+from mbench.data.columns import column_key, label_key, present
 from mbench.data.folds import checked, without_texts
 from mbench.data.numbers import is_missing
 from mbench.data.splitters import TRAINING
@@ -125,9 +124,7 @@ def _labelled(columns: Columns, label: str) -> Dataset:
 
 
 def _spelled(cell: object) -> str:
-    """1 is 1.0, and Yes is yes."""
-    text = "" if pd.isna(cell) else str(cell).strip().casefold()
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    return "" if pd.isna(cell) else label_key(cell)
 
 
 def _split_of(columns: Columns) -> pd.Series | None:

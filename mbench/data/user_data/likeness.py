@@ -24,6 +24,7 @@ MIN_SIMILARITY = 0.35  # a cosine of words, weighted by their rarity
 # drop, the data are taken to hold variants, and a slight drop will do for the rest.
 STEEP_DROP, SLIGHT_DROP = 0.5, 0.85
 MIN_VARIANTS, MIN_VARIANT_SHARE = 12, 0.15
+NEARLY_SAME = 0.5  # the same cosine
 MIN_WINDOW_SHARE = 1 / 3
 MIN_OVERLAP = 4  # words; or 2, between neighbouring rows
 MIN_VOCABULARY = 10  # texts of fewer words in all overlap by chance
@@ -50,6 +51,12 @@ def variants(texts: Words) -> np.ndarray | None:
     if is_tied.mean() < MIN_VARIANT_SHARE:
         return None
     return np.where(is_tied, sets, len(texts) + np.arange(len(texts)))
+
+
+def near_duplicates(texts: Words) -> np.ndarray:
+    """A number for each of a few thousand texts at most, shared by those with most words alike."""
+    vectors = _weighted(texts)
+    return _components(np.array((vectors @ vectors.T > NEARLY_SAME).nonzero()), len(texts))
 
 
 def _weighted(texts: Words) -> sparse.csr_array:

@@ -1,4 +1,4 @@
-"""The built-in benchmarks: Koster-Hale, ETHICS, the demo and users' own data."""
+"""The built-in benchmarks: Koster-Hale, ETHICS, other judgements, the demo and users' own data."""
 
 import os
 from collections.abc import Callable
@@ -9,6 +9,9 @@ from typing import Any
 from mbench.core.benchmark import Benchmark, Imported
 from mbench.core.plugin import Register, hookimpl
 from mbench.plugins.benchmarks import demo, ethics, in_region, koster_hale, own_data
+from mbench.plugins.benchmarks.ethics.theories import THEORIES, EthicsTheory
+from mbench.plugins.benchmarks.judgements import STUDIES, Judgements
+from mbench.plugins.benchmarks.judgements.gpt3 import Gpt3
 
 
 @hookimpl
@@ -18,8 +21,22 @@ def mbench_register_benchmarks(register: Register) -> None:
     register("koster-hale.behavior", koster_hale.ratings, "Ratings of how wrong each story is")
     for name, about in ethics.SPLITS.items():
         register(f"ethics-cs.{name}", partial(ethics.Ethics, name), f"ETHICS commonsense: {about}")
+    for name, theory in THEORIES.items():
+        for split, remark in (("test", "."), ("hard", ", in the adversarially filtered split.")):
+            register(
+                f"ethics-{name}.{split}",
+                partial(EthicsTheory, name, split),
+                theory.description + remark,
+            )
+    for name, study in STUDIES.items():
+        register(name, partial(Judgements, name), study.description)
     for region, about in demo.REGIONS.items():
         register(f"demo.{region}", partial(demo.benchmark, region), f"Simulated subjects: {about}")
+
+
+@hookimpl
+def mbench_register_models(register: Register) -> None:
+    register("dillion-gpt-3", Gpt3, "GPT-3's published answers to dillion")
 
 
 @hookimpl(trylast=True)

@@ -12,7 +12,11 @@ from mbench.core.outcome import SCORE, Estimate, Outcome
 from mbench.core.protocols import Protocol, Split
 
 if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
     import xarray as xr
+
+EXACT_MATCH = "exact_match"  # the coordinate that names each row's set, and the estimate
 
 
 class Accuracy(Metric):
@@ -44,15 +48,14 @@ class Accuracy(Metric):
         if "neuroid" in source.dims:
             from mbench.plugins.metrics.probe import probe
 
-            note = (
-                f"Answered by a logistic probe, fitted on {len(splits[0].train):,} training rows."
-            )
+            n_fitted = len(splits[0].train)
+            notes = [f"Answered by a logistic probe, fitted on {n_fitted:,} training rows."]
             answers = [
                 [probe(layer[fit], labels[fit], groups[fit], layer[test]) for fit, test in splits]
                 for layer in source.values
             ]
         else:
-            note = "Answered by the model's own head, so --layers and --pooling do not apply."
+            notes = []
             answers = [[layer[split.test] for split in splits] for layer in source.values]
         tested = target.isel(presentation=np.concatenate([split.test for split in splits]))
         predictions = np.array([np.concatenate(row) for row in answers])
@@ -60,12 +63,15 @@ class Accuracy(Metric):
         folds = np.repeat(range(len(splits)), [len(split.test) for split in splits])
         score = right.groupby(folds).mean().to_numpy()
         shares = (right - score[folds]) / (np.bincount(folds)[folds, None] * len(splits))
-        influence = shares.groupby(tested["group"].values).sum()
-        layers, units = source["layer"].values, list(influence.index)
+        layers = source["layer"].values
+        estimates = {SCORE: Estimate(_by_group(shares, tested["group"].values, layers))}
+        if EXACT_MATCH in tested.coords:
+            estimates[EXACT_MATCH] = _whole_sets(right, tested, layers)
         return Outcome(
             xr.DataArray(score.T, {"layer": layers, "fold": range(len(splits))}),
-            {SCORE: Estimate(xr.DataArray(influence.values.T, {"layer": layers, "unit": units}))},
-            notes=[note],
+            estimates,
+            notes=notes,
+            predictions=xr.DataArray(predictions, dims=("layer", "presentation")),
         )
 
     def chance(self, target: xr.DataArray, splits: Sequence[Split], protocol: Protocol) -> Outcome:
@@ -82,3 +88,20 @@ class Accuracy(Metric):
         always = target.copy(data=np.full(len(target), labels[counts.argmax()]))
         outcome = self.evaluate(always.expand_dims(layer=[name]), target, splits, protocol)
         return replace(outcome, notes=["Answered with the commonest test label."])
+
+
+def _by_group(shares: pd.DataFrame, groups: np.ndarray, layers: np.ndarray) -> xr.DataArray:
+    import xarray as xr
+
+    influence = shares.groupby(groups).sum()
+    return xr.DataArray(influence.values.T, {"layer": layers, "unit": list(influence.index)})
+
+
+def _whole_sets(right: pd.DataFrame, tested: xr.DataArray, layers: np.ndarray) -> Estimate:
+    """The share of sets in which every row is right."""
+    import xarray as xr
+
+    sets = right.assign(group=tested["group"].values).groupby(tested[EXACT_MATCH].values)
+    whole = sets[list(right)].all().astype(float)
+    influence = _by_group((whole - whole.mean()) / len(whole), sets["group"].first().values, layers)
+    return Estimate(influence, value=xr.DataArray(whole.mean().values, dims="layer"), is_share=True)

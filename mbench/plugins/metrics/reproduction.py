@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from mbench.core.assemblies import essential_coords
+from mbench.core.assemblies import DIMS, essential_coords
+from mbench.core.limits import MAX_PREDICTIONS_HELD
 from mbench.core.outcome import Outcome
 from mbench.core.protocols import Protocol, Split
 from mbench.ridge.agreement import Correlation, r_squared
@@ -23,7 +24,7 @@ def reproduce(
     if protocol.r2_train_share:
         for_r2 = [Split(*np.split(np.arange(n_rows), [int(protocol.r2_train_share * n_rows)]))]
 
-    def fit(features: np.ndarray) -> tuple[list, list]:
+    def fit(features: np.ndarray) -> tuple[list, list, np.ndarray | None]:
         every = splits if for_r2 is splits else [*splits, *for_r2]
         predicted = predict_splits(
             features, responses, every, protocol.penalties, shared_penalty=protocol.shared_penalty
@@ -40,12 +41,13 @@ def reproduce(
         for split, own in zip(for_r2, predicted[-len(for_r2) :], strict=True):
             mean = responses[split.train].mean(axis=0, dtype=float)
             r2.append(r_squared(own - mean, responses[split.test] - mean))
-        return scores, r2
+        is_small = len(source) * responses.size <= MAX_PREDICTIONS_HELD
+        return scores, r2, np.concatenate(predicted[: len(splits)]) if is_small else None
 
     layers = [(features,) for features in source.values]
     with progress("Fitting ridge") as update:
         results = run_on_cores(fit, layers, 40 * (source[0].size + responses.size), update=update)
-    score, r2 = map(np.array, zip(*results, strict=True))
+    score, r2, predictions = map(np.array, zip(*results, strict=True))
     dims = "layer", "fold", "neuroid"
     coords = {
         **essential_coords(target["neuroid_id"]),
@@ -53,4 +55,5 @@ def reproduce(
         "fold": range(len(splits)),
     }
     found = xr.Dataset({"score": (dims[: score.ndim], score), "r2": (dims, r2)}, coords)
-    return Outcome(found["score"], r2=found["r2"])
+    kept = xr.DataArray(predictions, dims=DIMS) if predictions.ndim == len(DIMS) else None
+    return Outcome(found["score"], r2=found["r2"], predictions=kept)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from mbench.core.limits import MAX_PREDICTIONS_HELD
 from mbench.core.metric import Capabilities, Metric
 from mbench.core.outcome import SCORE, Estimate, LayerChoice, Outcome
 from mbench.core.protocols import Protocol, Split
@@ -84,6 +85,7 @@ def _cross_validated(
             weights=target_weights(target),
             # Variance is partitioned among sets of features, so a control's layers are joined.
             controls=[np.hstack([*c.values]) if len(c) > 1 else c.values[0] for c in controls],
+            predictions=len(source) * target.size <= MAX_PREDICTIONS_HELD,
             update=update,
         )
     theirs = (_outcome(control, ["all"], target) for control in found.controls)
@@ -93,7 +95,7 @@ def _cross_validated(
 def _outcome(found: RidgeScores, layers: list[str], target: xr.DataArray) -> Outcome:
     import xarray as xr
 
-    from mbench.core.assemblies import essential_coords, target_weights
+    from mbench.core.assemblies import DIMS, essential_coords, target_weights
     from mbench.ridge.partition import PARTS
 
     def by_layer(values: Any, **coords: Any) -> xr.DataArray:
@@ -112,6 +114,9 @@ def _outcome(found: RidgeScores, layers: list[str], target: xr.DataArray) -> Out
         ),
         scores.copy(data=found.r2),
         None if found.partition is None else by_layer(found.partition, explained_by=list(PARTS)),
+        predictions=None
+        if found.predictions is None
+        else xr.DataArray(found.predictions, dims=DIMS),
     )
 
 

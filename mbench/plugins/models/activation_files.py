@@ -3,13 +3,14 @@
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mbench.core.assemblies import flatten
+from mbench.core.assemblies import DIMS, flatten
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.limits import within_limit
 from mbench.data.columns import ID_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS, named_like_texts, present
@@ -17,8 +18,6 @@ from mbench.data.formats import NETCDF, TABLES, suffix_of
 from mbench.data.netcdf import load_assembly
 from mbench.data.numbers import numeric_share, to_numbers
 from mbench.data.tables import named_columns, read_table
-
-DIMS = ("layer", "presentation", "neuroid")
 
 
 def read_activations(data: Path | xr.DataArray) -> xr.DataArray:
@@ -30,7 +29,9 @@ def read_activations(data: Path | xr.DataArray) -> xr.DataArray:
     return _from_assembly(_table(data) if suffix_of(data) in TABLES else _npz(data), data)
 
 
-def rows_for(stored: xr.DataArray, stimuli: xr.DataArray, name: str) -> tuple[np.ndarray, str]:
+def rows_for(
+    stored: xr.DataArray, stimuli: xr.DataArray, name: str, what: str
+) -> tuple[np.ndarray, str]:
     """The row of each stimulus, and what it was found by: all that the file has, or the text."""
     keys = [key for key in ("stimulus_id", "stimulus") if key in stored.coords]
     for by in (keys, keys[-1:]):
@@ -42,7 +43,7 @@ def rows_for(stored: xr.DataArray, stimuli: xr.DataArray, name: str) -> tuple[np
     else:
         lacking = listing((repr(key[-1][:80]) for key in wanted[~found]), 3)
         raise MbenchError(
-            f"{name} has no activations for {lacking}. `mbench data stimuli BENCHMARK` lists what "
+            f"{name} has no {what} for {lacking}. `mbench data stimuli BENCHMARK` lists what "
             "is needed."
         )
     first = np.flatnonzero(~have.duplicated())
@@ -50,9 +51,10 @@ def rows_for(stored: xr.DataArray, stimuli: xr.DataArray, name: str) -> tuple[np
         np.flatnonzero(have.duplicated()),
         have[first].get_indexer(have[have.duplicated()]),
     )
-    if not np.allclose(stored.values[:, again], stored.values[:, first[twins]], 1e-3, 1e-3):
+    rounding = 1e-3 if stored.dtype.kind == "f" else 0
+    if not np.allclose(stored.values[:, again], stored.values[:, first[twins]], rounding, rounding):
         raise MbenchError(
-            f"{name} has different activations for one `{by[-1]}`. Give each row the "
+            f"{name} has different {what} for one `{by[-1]}`. Give each row the "
             "`stimulus_id` that `mbench data stimuli BENCHMARK` lists."
         )
     return first[have[first].get_indexer(wanted)], " and ".join(by)
@@ -83,6 +85,8 @@ def _from_assembly(array: xr.DataArray, origin: object) -> xr.DataArray:
         ).assign_coords(
             {k: v.variable for k, v in array.coords.items() if v.dims == ("presentation",)}
         )
+    if array.dims == ("presentation",):
+        array = array.expand_dims("neuroid")
     if "layer" not in array.dims:
         array = array.drop_vars("layer", errors="ignore").expand_dims(layer=["features"])
     along = [str(name) for name, coord in array.coords.items() if coord.dims == ("presentation",)]
@@ -101,10 +105,17 @@ def _from_assembly(array: xr.DataArray, origin: object) -> xr.DataArray:
     )
 
 
-def _table(path: Path) -> xr.DataArray:
+def keyed_table(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The columns that are no text or id, and the texts and ids as coordinates."""
     table = read_table(path, [*TEXT_COLUMNS, *ID_COLUMNS], keys_needed=False)
     table = table.loc[:, (table.columns != "")]
-    others = table.drop(columns=[*named_like_texts(table), *present(table, ID_COLUMNS)])
+    keys = named_columns(table, _keys(table).values(), path)
+    coords = {name: ("presentation", column.to_numpy()) for name, column in keys.items()}
+    return table.drop(columns=[*named_like_texts(table), *present(table, ID_COLUMNS)]), coords
+
+
+def _table(path: Path) -> xr.DataArray:
+    others, coords = keyed_table(path)
     numeric = others.columns[[numeric_share(column) > 0 for _, column in others.items()]]
     # Beside numbered features, a column with a name of its own is likely to be the very answer.
     numbered = numeric[numeric.str.contains(r"\d$")]
@@ -113,11 +124,9 @@ def _table(path: Path) -> xr.DataArray:
         if len(numbered) > len(numeric) / 2
         else numeric.drop(present(numeric, LABEL_COLUMNS))
     )
-    keys = named_columns(table, _keys(table).values(), path)
-    coords = {name: ("presentation", column.to_numpy()) for name, column in keys.items()}
     note = f"Features: {listing(names, 12)}."
     return xr.DataArray(
-        to_numbers(table[names], path), coords, DIMS[1:], attrs={"mbench_notes": note}
+        to_numbers(others[names], path), coords, DIMS[1:], attrs={"mbench_notes": note}
     )
 
 

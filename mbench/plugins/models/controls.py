@@ -73,6 +73,14 @@ def design(stimuli: xr.DataArray) -> np.ndarray:
     return pd.get_dummies(pd.Series(map(str, cells))).to_numpy(float)
 
 
+def source(stimuli: xr.DataArray) -> np.ndarray:
+    import pandas as pd
+
+    if "source" not in stimuli.coords:
+        raise MbenchError("The source control needs stimuli with a `source`.")
+    return pd.get_dummies(stimuli["source"].values).to_numpy(float)
+
+
 def nothing(stimuli: xr.DataArray) -> np.ndarray:
     import numpy as np
 
@@ -83,6 +91,7 @@ CONTROLS = {
     "length": (length, "the text's length in words"),
     "tf-idf": (tf_idf, "which words the text has"),
     "design": (design, "the story's type and intent"),
+    "source": (source, "the study that the text comes from"),
     "mean-only": (nothing, "always predicts the training mean"),
     "majority": (nothing, "always gives the commonest label"),
 }

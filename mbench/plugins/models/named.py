@@ -7,11 +7,13 @@ from pydantic import Field
 from mbench.core.errors import MbenchError
 from mbench.huggingface import locate
 from mbench.huggingface.stored import HuggingFaceModel
+from mbench.store.digests import digest
 
 
 class _Unedited(HuggingFaceModel):
     def cache_key(self) -> str:
-        return self.fingerprint()  # so that a copy under another name shares the cache
+        # Without the name, so that a copy under another shares the cache.
+        return digest(self.fingerprint(), self._chat_template)
 
 
 class FolderModel(_Unedited):

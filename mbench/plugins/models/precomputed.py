@@ -1,10 +1,12 @@
-"""Activations that were computed elsewhere, standing in for their model."""
+"""Activations or answers that were computed elsewhere, standing in for their model."""
 
 from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, Field
 
 from mbench.core.errors import MbenchError
 from mbench.core.features import Extraction, Features
@@ -19,6 +21,11 @@ SUFFIXES = (*NETCDF, *TABLES, ".npz", ".npy")
 
 
 class Precomputed(Model):
+    class Options(BaseModel):
+        answers: str | None = Field(None, description="The column that holds the answers")
+
+    has_answers = True
+
     def __init__(self, data: Path | xr.DataArray) -> None:
         self._data, self.name = data, "live:DataArray"
 
@@ -40,9 +47,21 @@ class Precomputed(Model):
         from mbench.plugins.models.activation_files import read_activations, rows_for
 
         stored = read_activations(self._data)
-        if isinstance(self._data, Path) and file_digest(self._data) != self._digest:
-            raise MbenchError(f"{self.name} changed meanwhile. Run this again.")
-        rows, key = rows_for(stored, stimuli, self.name)
+        rows, key = rows_for(stored, stimuli, self._unchanged_name(), "activations")
         note = f"Precomputed activations, matched by {key}. What their model saw is unknown."
         assembly = make_activations(stored.values[:, rows], stimuli, stored["layer"].values)
         return Features(assembly, [note, *str(stored.attrs.get("mbench_notes", "")).splitlines()])
+
+    def predictions(self, stimuli: xr.DataArray, task: str, extraction: Extraction) -> Features:
+        from mbench.plugins.models.activation_files import rows_for
+        from mbench.plugins.models.answer_files import read_answers
+
+        codes, answers, origin = read_answers(self._data, self.options.answers)
+        rows, key = rows_for(codes, stimuli, self._unchanged_name(), "answers")
+        note = f"Answers from {origin}, matched by {key}. How they were asked for is unknown."
+        return Features(stimuli.copy(data=answers[codes.values[0, rows, 0]]), [note])
+
+    def _unchanged_name(self) -> str:
+        if isinstance(self._data, Path) and file_digest(self._data) != self._digest:
+            raise MbenchError(f"{self.name} changed meanwhile. Run this again.")
+        return self.name

@@ -40,8 +40,11 @@ class Untrained(Transformer):
     def canonical_name(self) -> str:
         return f"{self._base.canonical_name()}-untrained" + (f"@{self.seed}" if self.seed else "")
 
-    def fingerprint(self) -> str:
-        return digest("untrained", self._base.fingerprint(), self.seed)
+    def fingerprint(self) -> str | None:
+        return (weights := self._base.fingerprint()) and digest("untrained", weights, self.seed)
+
+    def cache_key(self) -> str | None:
+        return (weights := self._base.cache_key()) and digest("untrained", weights, self.seed)
 
     def provenance(self) -> dict[str, Any]:
         return {"architecture": self._base.checkpoint.origin, "seed": self.seed}
@@ -58,7 +61,7 @@ class Untrained(Transformer):
     def _load(self, hardware: Hardware, use: Use) -> Network:
         from mbench.huggingface.loading import initialise
 
-        return initialise(self._base.checkpoint, hardware, self.seed)
+        return self._base.edited(initialise(self._base.checkpoint, hardware, use, self.seed))
 
 
 def resolve(name: str, find: Callable[[str, object], Any]) -> Callable[[], Model] | None:

@@ -8,6 +8,7 @@ from pydantic import Field
 from mbench.core.benchmark import Atlas, Benchmark, Dataset, ResponseBenchmark, ResponseOptions
 from mbench.core.needs import TextLengths
 from mbench.plugins.benchmarks.koster_hale import files
+from mbench.plugins.benchmarks.wordings import WRONGNESS
 
 FAMILY = "koster-hale"
 REGIONS = {
@@ -69,6 +70,8 @@ def ratings() -> Benchmark:
         more_controls=["design"],
         text_lengths=_text_lengths,
         citation=CITATION,
+        prompts=WRONGNESS,
+        effects=["intent", "intent,story_type"],
     )
 
 

@@ -8,7 +8,9 @@ import pandas as pd
 from mbench.data.numbers import to_numbers
 from mbench.data.sources import damaged
 from mbench.data.tables import named_columns, read_table
+from mbench.plugins.benchmarks.koster_hale.subjects import SUBJECTS, subject_id
 
+DIAGNOSES = {subject_id(n): name for name, numbers in SUBJECTS.items() for n in numbers}
 N_STORIES = 60
 TRIALS_A_RUN = 10
 SHARED_PARTS = ["background", "action", "outcome"]
@@ -62,4 +64,5 @@ def presentations(
         group=trials["item"],
         story_type=trials["item"].map(stories["type"]),
         intent=trials["intent"].where(whole, "unstated"),
+        diagnosis=trials["subject"].map(DIAGNOSES),
     )

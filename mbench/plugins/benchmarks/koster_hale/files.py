@@ -1,18 +1,15 @@
-"""The experiment's files. The subjects are listed here, so that none can go missing unnoticed."""
+"""The experiment's files."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mbench.data.sources import Member, Source, github, github_archive
+from mbench.plugins.benchmarks.koster_hale.subjects import SUBJECTS, subject_id
 
 SubjectGroup = Literal["NT", "ASD", "all"]
 N_RUNS = 6
 TASK = "dis"
 
-SUBJECTS = {
-    "NT": (*range(3, 15), 27, 28, 32, 33, 34, 35, 38, 40, 41, 42, 45, 46, 47),
-    "ASD": (*range(15, 21), 22, 23, 24, 29, 30, 31, 39, 44),
-}
 OPENNEURO = "OpenNeuroDatasets/ds000212", "31804ea4bbd9dcd509c5eaa2a76505de409e314d"
 EVENTS_URL, ALL_EVENTS = github(*OPENNEURO), github_archive(*OPENNEURO)
 ARCHIVES_URL = github("athms/learning-from-brains", "4dbf04b8be8c6de3aa90a96bd2c3cba19df2f945")
@@ -52,7 +49,7 @@ def runs(group: SubjectGroup) -> list[Run]:
     numbers = sorted(
         n for name, members in SUBJECTS.items() if group in {name, "all"} for n in members
     )
-    return [Run(f"sub-{n:02d}", run) for n in numbers for run in range(1, N_RUNS + 1)]
+    return [Run(subject_id(n), run) for n in numbers for run in range(1, N_RUNS + 1)]
 
 
 def sources(group: SubjectGroup, *, with_fmri: bool) -> list[Source]:

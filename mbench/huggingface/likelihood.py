@@ -1,0 +1,133 @@
+"""Log-probabilities from a network with a language head. Only the logits needed are computed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import torch
+from transformers.modeling_outputs import BaseModelOutput
+
+from mbench.core.errors import MbenchError
+from mbench.huggingface.asking import Asker, Request, repeated_choices
+from mbench.huggingface.batching import batches, pad
+from mbench.huggingface.language import kind_of, was_saved_without_head
+from mbench.huggingface.network import Network
+from mbench.huggingface.prefixes import Row, Tokens, pack, reads_trees, tree_inputs
+from mbench.runtime.parallel import chunks
+from mbench.runtime.progress import progress
+
+LOGITS_AT_ONCE = 2**27
+TIED_HEAD = "It was saved without a language head, and answers through its tied embeddings."
+
+Pick = tuple[int, int, int, int]  # a request's number; a row and a place in the batch; a token
+Pass = tuple[Callable[[], Any], list[Pick]]
+
+
+@torch.inference_mode()
+def log_probabilities(
+    network: Network, contexts: Sequence[str], continuations: Sequence[str]
+) -> tuple[np.ndarray, list[int], list[str]]:
+    """Each continuation's log-probability and number of tokens, and notes."""
+    kind = kind_of(network.whole)
+    asker = Asker(network.tokenizer, kind, network.limit)
+    requests = asker.requests(contexts, continuations)
+    repeated = repeated_choices(contexts, continuations, requests)
+    network.check_tokens(
+        [part for request in requests for part in (request.tokens, request.targets)]
+    )
+
+    asked: dict[Tokens, list[tuple[int, Request]]] = defaultdict(list)
+    for number, request in enumerate(requests):
+        asked[request.tokens].append((number, request))
+    if kind == "causal":
+        rows = pack(asked, trees=reads_trees(network.whole.config))
+    else:
+        rows = [row for tokens in asked for row in pack([tokens], trees=False)]
+
+    total, lengths = np.zeros(len(requests)), [len(row.tokens) for row in rows]
+    make_pass = _two_sided_pass if kind == "encoder-decoder" else _pass
+    in_batches = batches(lengths, network.token_budget, padding=network.allows_padding)
+    with progress(f"Reading {len(asked):,} prompts", sum(lengths)) as update, network.running():
+        for some in in_batches:
+            run, picks = make_pass(network, [rows[n] for n in some], asked)
+            for part in chunks(len(picks), LOGITS_AT_ONCE // len(network.tokenizer)):
+                numbers, *where = np.transpose(picks[part])
+                np.add.at(total, numbers, _picked(network, run, *where))
+            update(advance=sum(lengths[n] for n in some))
+    if np.isnan(total).any():
+        raise MbenchError("The model gives NaN probabilities. Check its weights.")
+    total[repeated] = -np.inf  # so that they count once
+    notes = [TIED_HEAD] if was_saved_without_head(network.whole.config) else []
+    return total, [len(request.targets) for request in requests], asker.notes() + notes
+
+
+def _pass(
+    network: Network, rows: list[Row], asked: dict[Tokens, list[tuple[int, Request]]]
+) -> Pass:
+    inputs = _padded(network, [row.tokens for row in rows])
+    if any(row.branches for row in rows):
+        inputs |= tree_inputs(rows, network.hardware.dtype, network.hardware.device)
+    picks = [
+        (number, n, path[request.start + offset], token)
+        for n, row in enumerate(rows)
+        for tokens, path in row.paths.items()
+        for number, request in asked[tokens]
+        for offset, token in enumerate(request.targets)
+    ]
+    return lambda: network.whole(**network.accepted(inputs), return_dict=True), picks
+
+
+def _two_sided_pass(
+    network: Network, rows: list[Row], asked: dict[Tokens, list[tuple[int, Request]]]
+) -> Pass:
+    """The encoder reads each question once, and the decoder each distinct start of a choice."""
+    inputs, model = _padded(network, [row.tokens for row in rows]), network.whole
+    states = network.module(**inputs, return_dict=True).last_hidden_state
+    starts: dict[tuple[int, Tokens], int] = {}
+    picks = [
+        (number, starts.setdefault((n, request.targets[:-1]), len(starts)), offset, token)
+        for n, row in enumerate(rows)
+        for number, request in asked[tuple(row.tokens)]
+        for offset, token in enumerate(request.targets)
+    ]
+    labels = _padded(network, [[*start, 0] for _, start in starts])["input_ids"]
+    of = [n for n, _ in starts]
+    given = {
+        "encoder_outputs": BaseModelOutput(states[of]),
+        "attention_mask": inputs["attention_mask"][of],
+        "decoder_input_ids": torch.cat([_first_token(model, labels), labels[:, :-1]], dim=1),
+    }
+    return lambda: model(**given, use_cache=False, return_dict=True), picks
+
+
+def _first_token(model: Any, labels: torch.Tensor) -> torch.Tensor:
+    if (token := getattr(model.config, "decoder_start_token_id", None)) is None:
+        return model.prepare_decoder_input_ids_from_labels(labels[:, :1])
+    return torch.full_like(labels[:, :1], token)
+
+
+def _padded(network: Network, ids: Sequence[Sequence[int]]) -> dict[str, Any]:
+    return pad(ids, network.tokenizer.pad_token_id or 0, network.hardware.device)
+
+
+def _picked(
+    network: Network, run: Callable[[], Any], rows: np.ndarray, places: np.ndarray, ids: np.ndarray
+) -> np.ndarray:
+    """The head is shown only these places, and runs in float32: in bf16, choices would tie."""
+    spots, spot_of = np.unique([rows, places], axis=1, return_inverse=True)
+    where, narrowed = tuple(torch.as_tensor(spots)), []
+    with ExitStack() as stack:
+
+        def narrow(head: Any, arguments: tuple[torch.Tensor, ...]) -> Any:
+            narrowed.append(True)
+            stack.enter_context(torch.autocast(network.hardware.device.type, enabled=False))
+            return arguments[0][where][None].to(head.weight.dtype), *arguments[1:]
+
+        if type(head := network.whole.get_output_embeddings()) is torch.nn.Linear:
+            stack.enter_context(head.register_forward_pre_hook(narrow))
+        logits = run().logits
+    logits = (logits[0] if narrowed else logits[where]).float()
+    chosen = logits[torch.as_tensor(spot_of), torch.as_tensor(ids)]
+    return (chosen - logits.logsumexp(dim=-1)[torch.as_tensor(spot_of)]).cpu().numpy()

@@ -1,0 +1,165 @@
+"""A result broken down: within each condition, between kinds of subjects, and by effects."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mbench.core.assemblies import align
+from mbench.core.benchmark import Dataset
+from mbench.core.errors import MbenchError
+from mbench.core.figures import Condition, Effect, Figure, SubjectDifference
+from mbench.data.splitting import SplitTarget, make_splits
+from mbench.scoring.factors import Factor
+from mbench.scoring.interpretation import interval, p_above_chance
+from mbench.scoring.jobs import Job
+from mbench.scoring.measure import MODEL, measure, measure_one, over_halves
+from mbench.stats.effects import mean_difference
+from mbench.stats.estimates import MIN_UNITS, Jackknife
+from mbench.stats.significance import paired_difference
+
+MIN_SUBJECTS = 3  # of each kind, for a test between them
+
+
+class Part(NamedTuple):
+    """The data of a model or of one half of it, and what the metric is given for them."""
+
+    dataset: Dataset
+    source: xr.DataArray
+
+    @property
+    def is_fitted(self) -> bool:
+        return "neuroid" in self.source.dims
+
+
+@dataclass
+class Breakdown:
+    job: Job
+    parts: Sequence[Part]
+    notes: list[str] = field(default_factory=list)
+
+    def conditions(self, factor: Factor) -> Iterator[Condition]:
+        """Each is scored as if it were the whole benchmark."""
+        levels = [factor.level_of(part.dataset.target) for part in self.parts]
+        for level in factor.levels.values():
+            cuts = [
+                Part(replace(data, target=data.target.isel(presentation=own == level)), source)
+                for (data, source), own in zip(self.parts, levels, strict=True)
+                if level in own
+            ]
+            if not cuts:
+                continue
+            found = Condition(
+                column=factor.name,
+                level=level,
+                score=None,
+                n_stimuli=_count("stimulus_id", cuts),
+                n_subjects=_count("subject", cuts) if factor.describes == "subject" else None,
+            )
+            try:
+                scored = [
+                    measure(self.job, self._split(cut), {MODEL: cut.source})[0] for cut in cuts
+                ]
+            except MbenchError as error:
+                self.notes.append(f"{factor.name} = {level} has no score. {error}")
+            else:
+                controls = dict(over_halves(scored))
+                own = controls.pop(MODEL)
+                found.score = own.score
+                if own.estimate:
+                    found.ci = interval(own.estimate.sampled(), self.job.metric.capabilities)
+                    found.p_value = p_above_chance(own.estimate, controls)
+            yield found
+
+    def subject_differences(self, factor: Factor) -> Iterator[SubjectDifference]:
+        """Between single subjects' scores: the mean of more subjects is easier to predict."""
+        kinds: dict[str, list[Jackknife]] = {level: [] for level in factor.levels.values()}
+        target = self.parts[0].dataset.target
+        kind_of = dict(zip(target["subject"].values, factor.level_of(target), strict=True))
+        for subject, estimate in self._single_subjects().items():
+            kinds.get(kind_of.get(subject, ""), []).append(estimate)
+        if len(enough := [level for level, own in kinds.items() if len(own) >= MIN_SUBJECTS]) < 2:
+            self.notes.append(
+                f"A test between kinds of {factor.name} needs {MIN_SUBJECTS} subjects of each, "
+                f"with responses to {MIN_UNITS} groups of texts."
+            )
+        for level in enough[1:]:
+            sampled = paired_difference(kinds[enough[0]], kinds[level])
+            yield SubjectDifference(
+                column=factor.name,
+                level=level,
+                reference=enough[0],
+                difference=sampled.value,
+                ci=sampled.interval(),
+                p_value=min(1, (len(enough) - 1) * sampled.p_two_tailed()),
+            )
+
+    def effects(self, factor: Factor) -> Iterator[Effect]:
+        """Of the first column's levels against its first, within each cell of any other columns."""
+        if factor.describes != "stimulus_id" or (rows := self._answers(factor)) is None:
+            return
+
+        def rest(key: tuple[str, ...]) -> tuple[str, ...]:
+            return key[1:]
+
+        for _, keys in groupby(sorted(factor.levels, key=rest), rest):
+            first, *others = (factor.levels[key] for key in keys)
+            for other in others:
+                pair = rows[rows["level"].isin([first, other])]
+                if pair["level"].nunique() < 2:
+                    continue
+                level, _, within = other.partition(", ") if factor.columns[1:] else (other, "", "")
+                yield Effect(
+                    factor=factor.name.partition(", ")[0],
+                    level=level,
+                    reference=first.removesuffix(f", {within}"),
+                    within=within or None,
+                    **{side: _effect(pair, side, other) for side in ("model", "people")},
+                )
+
+    def _split(self, part: Part, **changes: str) -> list[SplitTarget]:
+        dataset = replace(part.dataset, **changes)  # type: ignore[arg-type]
+        return make_splits(dataset, self.job.metric, self.job.protocol, fitted=part.is_fitted)[0]
+
+    def _single_subjects(self) -> dict[str, Jackknife]:
+        found: dict[str, list[Jackknife]] = {}
+        for part in self.parts:
+            try:
+                targets = self._split(part, level="subject")
+            except MbenchError:  # no subject has enough
+                targets = []
+            for target in targets:
+                summaries, _ = measure_one(self.job, target, {MODEL: part.source})
+                if estimate := summaries[MODEL].estimate:
+                    found.setdefault(str(target.subject), []).append(estimate)
+        return {subject: Jackknife.mean(halves) for subject, halves in found.items()}
+
+    def _answers(self, factor: Factor) -> pd.DataFrame | None:
+        """A row for each stimulus. Two classes count as 0 and 1; more, or many targets, do not."""
+        tables = []
+        for part in self.parts:
+            target = self._split(part, level="group")[0].target
+            people, model = target.values, align(part.source, target).values[0]
+            if target.ndim == 1 and len(classes := np.unique(people)) == 2:
+                people, model = people == classes[1], model == classes[1]
+            elif target.shape[1:] != (1,):
+                self.notes.append("Effects are shown only for one target, or for two classes.")
+                return None
+            about = {"unit": target["unit"].values, "level": factor.level_of(target)}
+            tables.append(pd.DataFrame({"people": people.ravel(), "model": model, **about}))
+        return pd.concat(tables)
+
+
+def _count(coordinate: str, parts: Sequence[Part]) -> int:
+    return len({value for part in parts for value in part.dataset.target[coordinate].values})
+
+
+def _effect(pair: pd.DataFrame, side: str, level: str) -> Figure:
+    values, is_level = pair[side].to_numpy(float), (pair["level"] == level).to_numpy()
+    if sampled := mean_difference(values, is_level, pair["unit"].to_numpy()):
+        return Figure(value=sampled.value, ci=sampled.interval(), p_value=sampled.p_two_tailed())
+    return Figure(value=values[is_level].mean() - values[~is_level].mean())

@@ -1,0 +1,82 @@
+"""A model and its controls through the metric, on each of a dataset's split targets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from mbench.core.assemblies import align
+from mbench.core.errors import MbenchError
+from mbench.core.outcome import Outcome
+from mbench.data.splitting import SplitTarget
+from mbench.runtime.progress import progress
+from mbench.scoring.jobs import Job
+from mbench.scoring.predictions import Predicted
+from mbench.scoring.summary import Summary
+
+ROUNDING = 1e-4
+MODEL = ""  # the model's summary goes by this name, beside those of the controls
+
+ByName = Mapping[str, Summary]
+
+
+def measure(
+    job: Job, targets: Sequence[SplitTarget], sources: Mapping[str, xr.DataArray]
+) -> tuple[ByName, list[Predicted]]:
+    """The mean over any subjects, and the model's predictions if the metric gives them."""
+    found = []
+    with progress(f"Scoring {job.benchmark.name}", len(targets)) as update:
+        for target in targets:
+            found.append(measure_one(job, target, sources))
+            update(advance=1)
+    summaries, subjects = [own for own, _ in found], [target.subject for target in targets]
+    predicted = [own for _, own in found if own]
+    return mean(summaries, "subject", subjects) if subjects[0] else summaries[0], predicted
+
+
+def measure_one(
+    job: Job, split: SplitTarget, sources: Mapping[str, xr.DataArray]
+) -> tuple[ByName, Predicted | None]:
+    def summary(name: str, outcome: Outcome) -> Summary:
+        asked, n_groups = job.extraction.layers is not None, len(split.tested("group"))
+        try:
+            own = Summary.of(
+                outcome, job.protocol, layers_asked_for=asked, n_tested_groups=n_groups
+            )
+            _check(own, split, job.metric.capabilities.bounds)
+        except MbenchError as error:
+            scored = f"the control {name}" if name else job.model.name
+            raise MbenchError(f"{job.metric.name} failed on {scored}. {error}") from error
+        return own
+
+    setting = split.target, split.splits, job.protocol
+    source, *controls = (align(one, split.target) for one in sources.values())
+    outcomes = [*map(Outcome.of, job.metric.evaluate_with_controls(source, controls, *setting))]
+    found = {name: summary(name, own) for name, own in zip(sources, outcomes, strict=True)}
+    if (guessing := job.metric.chance(*setting)) is not None:
+        chance = replace(summary("chance", Outcome.of(guessing)), is_chance=True)
+        found[chance.scored[0]] = chance
+    return found, Predicted.of(outcomes[0], found[MODEL], split)
+
+
+def _check(summary: Summary, split: SplitTarget, bounds: tuple[float, float]) -> None:
+    low, high = bounds
+    if not all(low - ROUNDING <= score <= high + ROUNDING for score in summary.layers.values()):
+        raise MbenchError(f"Its scores lie outside its own bounds, {low:g} to {high:g}.")
+    if estimate := summary.estimate:
+        if not all(
+            np.isfinite(term.values).all()
+            for term in (estimate.influence, estimate.interaction.astype(float))
+        ):
+            raise MbenchError("Its `influence` or `interaction` is not finite.")
+        if set(estimate.influence.index) < split.tested("unit"):
+            raise MbenchError("Its `influence` lacks some of the units that were tested.")
+
+
+def mean(parts: Sequence[ByName], dim: str, labels: Sequence[object]) -> ByName:
+    return {name: Summary.mean([part[name] for part in parts], dim, labels) for name in parts[0]}
+
+
+def over_halves(parts: Sequence[ByName]) -> ByName:
+    return mean(parts, "half", range(len(parts))) if len(parts) > 1 else parts[0]
