@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PEERS := .peers/.installed
+ASKING_PEERS := .peers-answers/.installed
 
-.PHONY: install demo test lint interop speed
+.PHONY: install demo test lint reference interop speed
 
 install: $(INSTALLED)
 
@@ -13,10 +14,15 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# Brain-Score pins libraries that are older than mbench's, so it has an environment of its own.
-$(PEERS):
-	$(PYTHON) -m venv .peers
-	.peers/bin/python -m pip install --quiet brainscore-language==2.3.0 six torch==2.13.0
+# Brain-Score pins libraries that need an older Python, so it has an environment of its own.
+$(PEERS): | $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python 3.11 .peers
+	$(BIN)/uv pip install --quiet --python .peers brainscore-language==2.3.0 six torch==2.13.0
+	touch $@
+
+$(ASKING_PEERS): | $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python .venv .peers-answers
+	$(BIN)/uv pip install --quiet --python .peers-answers 'lm-eval[hf]==0.4.13' minicons==0.3.39
 	touch $@
 
 demo: install
@@ -31,8 +37,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-interop: install $(PEERS)
-	$(BIN)/pytest tests/interop/brain_score.py
+reference: install
+	$(BIN)/pytest tests/reference/values.py
 
-speed: install $(PEERS)
+interop: install $(PEERS) $(ASKING_PEERS)
+	$(BIN)/pytest tests/interop/brain_score.py tests/interop/answers.py
+
+speed: install $(PEERS) $(ASKING_PEERS)
 	$(BIN)/python -m speed $(PARTS)

@@ -6,12 +6,24 @@ import tempfile
 from pathlib import Path
 
 from mbench.registry.fetching import fetch_model
-from speed import commands, headline, kernels, leaderboard, reading, scale, scoring, training
+from speed import (
+    answers,
+    commands,
+    headline,
+    kernels,
+    leaderboard,
+    reading,
+    scale,
+    scoring,
+    training,
+)
 
 PARTS = {
     "published": scoring.published,
     "regions": scoring.regions,
     "tables": scoring.tables,
+    "lm-eval": answers.answers,
+    "answers": answers.other_answers,
     "reading": reading.reading,
     "activations": kernels.activations,
     "ridge": kernels.ridge,

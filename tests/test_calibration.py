@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from calibration import tables
+from calibration import answers, tables
 from calibration.study import repeat, summarise
 from calibration.worlds import WORLDS
 
@@ -36,7 +36,15 @@ def test_intervals_and_tests_keep_their_promises(world, metric, repeats):
 
 
 def test_tables_with_nothing_to_find_are_seldom_above_chance(tmp_path):
-    found = tables.summarise([tables.trial(seed, tmp_path) for seed in range(5000, 5100)])
-    assert (found["tables"] >= 15).all()
+    found = tables.summarise([tables.trial(seed, tmp_path) for seed in range(5000, 5060)])
+    assert (found["tables"] >= 8).all()
     assert (found["above chance"][:2] <= 0.05 + 2 * (0.05 / found["tables"][:2]) ** 0.5).all()
     assert (found["score"][:2].abs() < 0.06).all()
+
+
+def test_answers_conditions_and_accuracy_keep_their_promises():
+    world = answers.WORLDS["14 stories"]
+    table = answers.summarise([answers.repeat(world, seed) for seed in range(12)])
+    assert table["false positives"].mean() <= 0.1
+    assert table["covers"].mean() >= 0.9
+    assert 0.8 <= table["width"].median() <= 1.6

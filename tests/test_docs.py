@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import transformers
 
 import mbench
 from mbench.plugins.benchmarks import ethics
@@ -38,7 +39,7 @@ def examples(page):
 def stand_ins(real_data_folder, planted_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs")
     data, work = archives.link_design(folder / "data", real_data_folder), folder / "work"
-    for name in ("neurosynth", "neuroquery"):
+    for name in ("neurosynth", "neuroquery", "dillion", "mort"):
         (data / name).symlink_to(real_data_folder / name)
     (data / "ds000212-difumo").symlink_to(planted_folder / "ds000212-difumo")
     learnable.sentences(64).to_csv(data / "train.csv", index=False)
@@ -46,6 +47,10 @@ def stand_ins(real_data_folder, planted_folder, tmp_path_factory):
     for repo, _ in NAMED.values():
         save(hub_snapshot(folder / "hub", repo), *model)
     save(work / "my-checkpoint", *model)
+    corpus, small = "yes no a the you", {"max_position_embeddings": 128, "hidden_size": 8}
+    for repo in ("google/flan-t5-small", "distilbert/distilgpt2"):
+        speaker = tiny("gpt2", corpus=corpus, auto=transformers.AutoModelForCausalLM, **small)
+        save(hub_snapshot(folder / "hub", repo), *speaker)
     shutil.copytree(ROOT / "examples", work / "examples")
     (work / "mbench/neuro").mkdir(parents=True)
     for name in ("experiment.csv", "my-experiment.csv"):
@@ -71,9 +76,9 @@ def test_the_examples_run(name, stand_ins, tmp_path, monkeypatch, cli, install):
 
     for language, example in examples(PAGES[name]):
         if language == "toml":
-            Path(file := "mine.toml" if "[[stages]]" in example else "study.toml").write_text(
-                example
-            )
+            kinds = {"[[stages]]": "mine.toml", "[[prompts]]": "prompt.toml", "": "study.toml"}
+            file = next(name for mark, name in kinds.items() if mark in example)
+            Path(file).write_text(example)
             if "models =" in example:
                 assert "to do" in cli("study", file, "--dry-run").stdout
         elif example.startswith("# my_plugin.py"):

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 
 import click
 
@@ -27,7 +28,13 @@ def main() -> None:
     \b
     Try:  mbench score --model bert-base-cased --benchmark demo.tom
     """
-    atexit.register(gc.freeze)  # spares a last search through all of torch's objects
+    atexit.register(_spare_last_collection)
+
+
+def _spare_last_collection() -> None:
+    """Python would search all of torch's objects for garbage. Triton complains if it does not."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 for command in (score, train, compare, study, leaderboard, report, roi, plugin, list_, data, cache):

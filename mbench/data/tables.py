@@ -210,8 +210,9 @@ def _records(path: Path, encoding: str) -> pd.DataFrame:
         else:
             text = _text(path, encoding).strip()
             has_lines = re.match(r"\{.*\}\s*\n", text) is not None
-            as_written = {"dtype": False, "convert_dates": False, "precise_float": True}
-            table = pd.read_json(io.StringIO(text), lines=has_lines, **as_written)
+            table = pd.read_json(
+                io.StringIO(text), lines=has_lines, dtype=False, precise_float=True
+            )
     except MbenchError:
         raise
     except Exception as error:

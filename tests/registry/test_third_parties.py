@@ -9,13 +9,15 @@ import nibabel as nib
 import numpy as np
 import pytest
 import xarray as xr
+from pydantic import BaseModel
 from sklearn.model_selection import KFold
 
 import mbench
 from mbench.huggingface.network import Network
 from mbench.registry import KINDS, default_registry
-from tests.support import reference
+from tests.support import learnable, reference
 from tests.support.plugins import Hashed, features_of, table
+from tests.support.tiny_models import save, tiny
 
 SOURCE = Path(mbench.__file__).parent
 TWINS = """
@@ -186,7 +188,7 @@ def test_a_readout_and_a_protocol_come_through_hooks(extensions):
     mbench.score("vowels", "demo.tom", protocol="twelve")
     assert len(mbench.leaderboard().rankings) == 2
     with pytest.raises(mbench.MbenchError, match="head gives predictions, which ridge-pearson"):
-        mbench.score("vowels", "demo.tom", readout="head")
+        mbench.score("vowels", "demo.tom", readout="head", metric="ridge-pearson")
     assert not any(mbench.check_plugin(extensions).values())
 
 
@@ -289,6 +291,90 @@ def test_core_and_the_workflows_name_no_plugin():
         ("defaults", "paper"),
         ("loop", "head"),
         ("curve", "head"),
+        ("prompts", "answer"),
         ("objectives", "accuracy"),
     }
     assert found - defaults_and_migration - namesakes == set()
+
+
+class Lesioned(mbench.HuggingFaceModel):
+    class Options(BaseModel):
+        layer: int = 0
+
+    def edit(self, network):
+        network.encoder.layer[self.options.layer].output.dense.weight.data.zero_()
+
+
+def test_an_edit_follows_its_options_and_is_never_taken_for_another(bert_folder):
+    model = Lesioned(bert_folder)
+    assert model.fingerprint() is None
+    first, second = (mbench.score(model, "demo.tom", layer=n).layers for n in (0, 1))
+    assert first["1"] != second["1"]
+
+
+def test_a_hook_that_an_edit_adds_shows_in_its_own_layer(tmp_path):
+    class Shifted(mbench.HuggingFaceModel):
+        def edit(self, network):
+            network.layers[0].register_forward_hook(lambda _, __, states: states + 5)
+
+    states = mbench.activations(Shifted(save(tmp_path, *tiny("llama"))), ["You open the door."])
+    assert states.mean(["presentation", "neuroid"]).round().values.tolist()[:2] == [0, 5]
+
+
+def test_options_that_differ_by_prefix_are_recorded_apart():
+    class Seeded(mbench.ResponseOptions):
+        seed: int = 0
+
+    metric = mbench.create("metric", "ridge-pearson")
+    metric.Options = Seeded
+    demo = mbench.create("benchmark", "demo.tom").load()
+    data = mbench.ResponseBenchmark(lambda _: demo, options=Seeded)
+    for seed in (0, 3):
+        mbench.score("length", data, metric=metric, options={"benchmark.seed": seed})
+    assert len(mbench.leaderboard().rankings) == 2
+
+
+def test_a_readout_may_need_all_texts_and_their_coordinates():
+    class Together(mbench.Readout):
+        needs_all_texts = True
+
+        def read(self, model, stimuli, extraction, task):
+            seen.append((len(stimuli), "kind" in stimuli.coords))
+            return super().read(model, stimuli, extraction, task)
+
+    seen, model = [], Hashed()
+    model.reads_text_only = True
+    rows = learnable.sentences(90).assign(split=["train", "test"] * 45, kind=list("abc") * 30)
+    mbench.score(model, rows, readout=Together())
+    assert seen == [(90, True)]
+
+
+def test_changed_protocols_are_ranked_apart():
+    for n_folds in (7, 12):
+        protocol = mbench.create("protocol", "standard")
+        protocol.splitter = mbench.GroupFolds(n_folds)
+        mbench.score("length", "demo.tom", protocol=protocol)
+    assert [ranking.terms["protocol"] for ranking in mbench.leaderboard().rankings] == ["live"] * 2
+
+
+@pytest.mark.parametrize(
+    ("score", "influence", "n_units", "message"),
+    [
+        (59, 0.1, 36, "outside its own bounds"),
+        (0.5, np.nan, 36, "not finite"),
+        (0.5, 0.1, 18, "lacks some"),
+    ],
+)
+def test_a_broken_outcome_is_refused(score, influence, n_units, message):
+    class Broken(mbench.Metric):
+        bounds = (-1, 1)
+
+        def evaluate(self, source, target, splits, protocol):
+            units = {"layer": ["x"], "unit": np.unique(target["unit"])[:n_units]}
+            estimate = mbench.Estimate(xr.DataArray(np.full((1, n_units), influence), units))
+            return mbench.Outcome(
+                xr.DataArray([[score]], {"layer": ["x"], "fold": [0]}), {"score": estimate}
+            )
+
+    with pytest.raises(mbench.MbenchError, match=message):
+        mbench.score("length", "demo.tom", metric=Broken())

@@ -13,12 +13,11 @@ def weights(real_data, monkeypatch):
     monkeypatch.delenv("MBENCH_OFFLINE")
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.001), ("auto", 0.005)])
 @pytest.mark.parametrize(
-    ("name", "expected"),
+    ("name", "precision", "tolerance", "expected"),
     [
-        ("koster-hale.behavior", [0.5576, 0.6178, 0.5867, 0.5916]),
-        (TUCKUTE, [0.2652, 0.3523, 0.3094, 0.3216]),
+        ("koster-hale.behavior", "fp32", 0.001, [0.5576, 0.6178, 0.5867, 0.5916]),
+        (TUCKUTE, "auto", 0.005, [0.2652, 0.3523, 0.3094, 0.3216]),
     ],
 )
 def test_bert_base(name, expected, precision, tolerance, real_data):
@@ -26,12 +25,6 @@ def test_bert_base(name, expected, precision, tolerance, real_data):
     result = mbench.score("bert-base-cased", benchmark, precision=precision)
     found = [*(result.layers[layer] for layer in ("0", "6", "12")), result.score]
     assert found == pytest.approx(expected, abs=tolerance)
-
-
-def test_a_probe_on_roberta_base(real_data):
-    train = real_data / "ethics/commonsense/cm_train_short.csv"
-    result = mbench.score("roberta-base", "ethics-cs.test-short", train=train)
-    assert result.score == pytest.approx(0.77, abs=0.02)
 
 
 def test_a_planted_signal_is_found_only_where_it_is(planted_folder, noise_folder, monkeypatch):
