@@ -16,7 +16,7 @@ from scipy.special import expit
 import mbench
 from mbench.stats.estimates import ALPHA
 
-KINDS = np.repeat(["few", "many"], [6, 14])
+KINDS = np.repeat(["few", "many"], [4, 8])
 
 
 class World(NamedTuple):
@@ -28,7 +28,6 @@ WORLDS = {
     "60 stories": World(60, 1),
     "60 stories, answers near 0 or 1": World(60, 6),
     "14 stories": World(14, 1),
-    "250 stories": World(250, 1),
 }
 
 
@@ -63,7 +62,7 @@ class Data(mbench.Benchmark):
         return mbench.Dataset(self.target, simulated=True, offsets=())
 
 
-def repeat(world: World, seed: int, *, probes: bool = True) -> dict[str, Found]:
+def repeat(world: World, seed: int) -> dict[str, Found]:
     random, n = np.random.default_rng([*world, seed]), 2 * world.n_stories
 
     def by_story(*shape: int) -> np.ndarray:
@@ -107,7 +106,7 @@ def repeat(world: World, seed: int, *, probes: bool = True) -> dict[str, Found]:
             equal_labels.difference, equal_labels.ci, equal_labels.p_value
         ),
     }
-    if probes and world.n_stories == 60:
+    if world == WORLDS["60 stories"]:
         guess, right = (mbench.score(model(k), labelled) for k in (0, 2))
         found["accuracy of a probe: guessing"] = _null(guess)
         found["accuracy of a probe: signal"] = Found(right.score, right.ci)
@@ -136,7 +135,7 @@ def summarise(repeats: list[dict[str, Found]]) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Check answers' intervals on simulated data.")
-    parser.add_argument("--repeats", type=int, default=500)
+    parser.add_argument("--repeats", type=int, default=600)
     parser.add_argument("--world", default="", help="only the worlds whose name has this")
     arguments = parser.parse_args()
     for name in (name for name in WORLDS if arguments.world in name):

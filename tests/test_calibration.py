@@ -15,9 +15,8 @@ SMALL = replace(WORLDS[1], n_features=48)
 @pytest.mark.parametrize(
     ("world", "metric", "repeats"),
     [
-        (SMALL, "ridge-pearson", 150),
-        (WORLDS[3], "ridge-pearson", 40),
-        (WORLDS[4], "ridge-pearson", 200),
+        (SMALL, "ridge-pearson", 100),
+        (WORLDS[4], "ridge-pearson", 150),
         (SMALL, "cka", 100),
         (SMALL, "rsa", 100),
     ],

@@ -131,12 +131,18 @@ def presentations_of(assembly: xr.DataArray) -> pd.DataFrame:
 
 def stimuli_of(assembly: xr.DataArray) -> xr.DataArray:
     """Each stimulus once, sorted by id, with every coordinate that has one value a stimulus."""
-    table = presentations_of(assembly)
-    steady = table.groupby("stimulus_id").nunique(dropna=False).max() <= 1
-    table = table.drop(columns=steady.index[~steady]).drop_duplicates("stimulus_id")
-    table = table.sort_values("stimulus_id")
-    texts = table["stimulus"].to_numpy(object)
-    return xr.DataArray(texts, _coords("presentation", table), "presentation")
+    along = {
+        k: v.values for k, v in assembly.coords.variables.items() if v.dims == ("presentation",)
+    }
+    stimuli, _ = pd.factorize(along["stimulus_id"], sort=True)
+    first = np.unique(stimuli, return_index=True)[1]
+    coords = {
+        name: ("presentation", values[first])
+        for name, values in along.items()
+        if ((codes := pd.factorize(values)[0]) == codes[first][stimuli]).all()
+    }
+    texts = along["stimulus"][first].astype(object)
+    return xr.DataArray(texts, dims="presentation").assign_coords(coords)
 
 
 def align(source: xr.DataArray, target: xr.DataArray) -> xr.DataArray:

@@ -83,6 +83,6 @@ class SubjectDifference(BaseModel):
     def __str__(self) -> str:
         figure = Figure(value=self.difference, ci=self.ci).line("+z.3f")
         return (
-            f"{self.level} - {self.reference}, subject by subject: {figure}; "
+            f"{self.column}: {self.level} - {self.reference}, subject by subject: {figure}; "
             f"two-tailed p = {self.p_value:.2g}"
         )

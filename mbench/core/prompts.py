@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from pydantic import BaseModel, Field, FiniteFloat, field_validator
+from pydantic import BaseModel, Field, FiniteFloat, field_validator, model_validator
 
 TEXT, ANSWER = "text", "answer"
 FIELD = re.compile(r"\{\{|\}\}|\{(\w[\w .-]*)\}")
@@ -47,6 +47,17 @@ class Prompt(BaseModel, frozen=True, extra="forbid"):
         if len(set(choices.values())) < 2:
             raise ValueError("all choices have the same value")
         return choices
+
+    @model_validator(mode="after")
+    def _with_spaces_in_the_choices(self) -> Self:
+        """Tokenizers join a space to the word after it."""
+        question, *ending = SLOT.split(self.template)
+        spaced = {f" {choice.lstrip(' ')}": value for choice, value in self.choices.items()}
+        if question.endswith(" ") and len(spaced) == len(self.choices):
+            vars(self).update(
+                template="{answer}".join([question.rstrip(" "), *ending]), choices=spaced
+            )
+        return self
 
     @property
     def fields(self) -> set[str]:

@@ -12,6 +12,7 @@ from mbench.core.prompts import TEXT, Prompt, Question
 from mbench.huggingface.language import Kind
 from mbench.huggingface.prefixes import Tokens, n_shared
 
+SENTINEL = "ANSWER-GOES-HERE"
 PLAIN = Prompt(template="{text}", choices={"no": 0, "yes": 1}, chat=False)
 # Some chat templates would write today's date, or let the model think before it answers.
 CHAT_SETTINGS = {"strftime_now": date(2025, 1, 1).strftime, "enable_thinking": False}
@@ -30,6 +31,7 @@ class Asker:
         self._tokenizer, self._kind, self._limit = tokenizer, kind, limit or sys.maxsize
         self._ids: dict[str, Tokens] = {}
         self._chats: dict[str, str] = {}
+        self._gap: str | None = None
         self._cut: set[str] = set()
         marked, plain = tuple(tokenizer("a")["input_ids"]), self._tokens("a")
         first = marked.index(plain[0])
@@ -103,6 +105,11 @@ class Asker:
         if (excess := len(tokens) - room) <= 0:
             return tokens
         question = _question(context)
+        if question.prompt.template.count("{text}") != 1:
+            raise MbenchError(
+                f"A question is longer than the model's {self._limit} tokens, and can be cut only "
+                "if its template has {text} exactly once."
+            )
         frame = self._opened(self._tokens(self._spelled(question.without_text(), "")[0]))
         if len(frame) >= room:
             raise MbenchError(
@@ -120,22 +127,31 @@ class Asker:
     def _spelled(self, context: str, choice: str) -> tuple[str, str]:
         """What precedes the answer, and the answer. A space between them belongs to the answer."""
         if isinstance(context, Question) and context.prompt.chat and self._tokenizer.chat_template:
-            return self._as_chat(context), choice.lstrip()
+            context, choice = self._as_chat(context), choice.lstrip()
         before = context.rstrip(" ")
         return before, (" " + choice.lstrip(" ") if before != context else choice)
 
     def _as_chat(self, question: Question) -> str:
+        """Up to where the template would write an answer, with any space that it puts before."""
         if question not in self._chats:
-            try:
-                self._chats[question] = self._tokenizer.apply_chat_template(
-                    question.messages(), tokenize=False, add_generation_prompt=True, **CHAT_SETTINGS
-                )
-            except (TemplateError, TypeError, ValueError) as error:
-                raise MbenchError(
-                    f"The model's chat template failed ({one_line(error)}). Give a prompt file "
-                    "with chat = false."
-                ) from error
+            asked = self._rendered(question.messages(), add_generation_prompt=True)
+            if self._gap is None:
+                answered = [*question.messages(), {"role": "assistant", "content": SENTINEL}]
+                gap = self._rendered(answered).removeprefix(asked).partition(SENTINEL)[0]
+                self._gap = gap if gap.isspace() else ""
+            self._chats[question] = asked + self._gap
         return self._chats[question]
+
+    def _rendered(self, messages: list[dict[str, str]], **how: bool) -> str:
+        try:
+            return self._tokenizer.apply_chat_template(
+                messages, tokenize=False, **how, **CHAT_SETTINGS
+            )
+        except (TemplateError, TypeError, ValueError) as error:
+            raise MbenchError(
+                f"The model's chat template failed ({one_line(error)}). Give a prompt file with "
+                "chat = false."
+            ) from error
 
     def _tokens(self, text: str) -> Tokens:
         self._encode([text])

@@ -87,8 +87,7 @@ def hidden_states(
     """Those that `run` gives, but no block above the deepest of `layers` is run."""
     kind = module.config.model_type
     blocks = module.get_submodule(BLOCKS[kind]) if kind in BLOCKS else []
-    is_hooked = any(block._forward_pre_hooks for block in blocks)
-    if not layers or is_hooked or not set(layers) <= set(map(str, range(len(blocks)))):
+    if not layers or not set(layers) <= set(map(str, range(len(blocks)))):
         return run()
     states, deepest = [], max(map(int, layers))
 

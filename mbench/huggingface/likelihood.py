@@ -12,14 +12,13 @@ from transformers.modeling_outputs import BaseModelOutput
 from mbench.core.errors import MbenchError
 from mbench.huggingface.asking import Asker, Request, repeated_choices
 from mbench.huggingface.batching import batches, pad
-from mbench.huggingface.language import kind_of, was_saved_without_head
+from mbench.huggingface.language import decoder_opening, head_notes, kind_of
 from mbench.huggingface.network import Network
-from mbench.huggingface.prefixes import Row, Tokens, pack, reads_trees, tree_inputs
+from mbench.huggingface.prefixes import TREE_TYPES, Row, Tokens, pack, reads_trees, tree_inputs
 from mbench.runtime.parallel import chunks
 from mbench.runtime.progress import progress
 
 LOGITS_AT_ONCE = 2**27
-TIED_HEAD = "It was saved without a language head, and answers through its tied embeddings."
 
 Pick = tuple[int, int, int, int]  # a request's number; a row and a place in the batch; a token
 Pass = tuple[Callable[[], Any], list[Pick]]
@@ -30,7 +29,7 @@ def log_probabilities(
     network: Network, contexts: Sequence[str], continuations: Sequence[str]
 ) -> tuple[np.ndarray, list[int], list[str]]:
     """Each continuation's log-probability and number of tokens, and notes."""
-    kind = kind_of(network.whole)
+    kind, notes = kind_of(network.whole), head_notes(network.whole)
     asker = Asker(network.tokenizer, kind, network.limit)
     requests = asker.requests(contexts, continuations)
     repeated = repeated_choices(contexts, continuations, requests)
@@ -42,6 +41,7 @@ def log_probabilities(
     for number, request in enumerate(requests):
         asked[request.tokens].append((number, request))
     if kind == "causal":
+        _refuse_looking_ahead(network)
         rows = pack(asked, trees=reads_trees(network.whole.config))
     else:
         rows = [row for tokens in asked for row in pack([tokens], trees=False)]
@@ -59,7 +59,6 @@ def log_probabilities(
     if np.isnan(total).any():
         raise MbenchError("The model gives NaN probabilities. Check its weights.")
     total[repeated] = -np.inf  # so that they count once
-    notes = [TIED_HEAD] if was_saved_without_head(network.whole.config) else []
     return total, [len(request.targets) for request in requests], asker.notes() + notes
 
 
@@ -85,27 +84,31 @@ def _two_sided_pass(
     """The encoder reads each question once, and the decoder each distinct start of a choice."""
     inputs, model = _padded(network, [row.tokens for row in rows]), network.whole
     states = network.module(**inputs, return_dict=True).last_hidden_state
+    opening = decoder_opening(model)
     starts: dict[tuple[int, Tokens], int] = {}
     picks = [
-        (number, starts.setdefault((n, request.targets[:-1]), len(starts)), offset, token)
+        (number, starts.setdefault((n, request.targets[:-1]), len(starts)), place, token)
         for n, row in enumerate(rows)
         for number, request in asked[tuple(row.tokens)]
-        for offset, token in enumerate(request.targets)
+        for place, token in enumerate(request.targets, len(opening) - 1)
     ]
-    labels = _padded(network, [[*start, 0] for _, start in starts])["input_ids"]
+    written = _padded(network, [opening + start for _, start in starts])
     of = [n for n, _ in starts]
     given = {
         "encoder_outputs": BaseModelOutput(states[of]),
         "attention_mask": inputs["attention_mask"][of],
-        "decoder_input_ids": torch.cat([_first_token(model, labels), labels[:, :-1]], dim=1),
+        "decoder_input_ids": written["input_ids"],
     }
     return lambda: model(**given, use_cache=False, return_dict=True), picks
 
 
-def _first_token(model: Any, labels: torch.Tensor) -> torch.Tensor:
-    if (token := getattr(model.config, "decoder_start_token_id", None)) is None:
-        return model.prepare_decoder_input_ids_from_labels(labels[:, :1])
-    return torch.full_like(labels[:, :1], token)
+def _refuse_looking_ahead(network: Network) -> None:
+    """transformers calls some models causal that read both ways, as XLNet does."""
+    config = network.whole.config
+    if config.model_type not in TREE_TYPES and not network.is_causal():
+        raise MbenchError(
+            f"This {config.model_type} network sees later tokens, so it would see its own answer."
+        )
 
 
 def _padded(network: Network, ids: Sequence[Sequence[int]]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from mbench.huggingface.batching import batches, pad, pool, tokenise, usable_len
 from mbench.huggingface.fast_inference import BLOCKS, fast_float32, hidden_states, prepare_layers
 from mbench.huggingface.hardware import Hardware
 from mbench.huggingface.hub_code import no_hub_code
-from mbench.huggingface.weights import widen_all_but_matrices, widened_in_turn
+from mbench.huggingface.weights import blocks, widen_all_but_matrices, widened_in_turn
 from mbench.runtime.progress import progress
 
 
@@ -134,8 +134,10 @@ class Network:
         def run() -> Sequence[torch.Tensor]:
             return self.module(**known, output_hidden_states=True, return_dict=True).hidden_states
 
+        # A hook before a block would change what is read there.
+        is_hooked = any(block._forward_pre_hooks for block in blocks(self.module))
         with self.running():
-            states = hidden_states(self.module, layers, run)
+            states = hidden_states(self.module, None if is_hooked else layers, run)
         if not states or any(layer.ndim != 3 for layer in states):
             raise MbenchError(
                 f"A {self.module.config.model_type} network does not give one vector for each "
@@ -143,6 +145,12 @@ class Network:
                 "mean, and give their file as the model."
             )
         return states, inputs["attention_mask"]
+
+    @torch.no_grad()
+    def is_causal(self) -> bool:
+        """Whether the first token's state ignores the last token."""
+        one, other = (self.states([[*range(5, 11), last]])[0][-1][0, 0] for last in (11, 12))
+        return bool((one - other).norm() <= 1e-5 * one.norm())
 
     def _n_embeddings(self) -> float:
         try:

@@ -33,10 +33,8 @@ class TrainableNetwork:
         self._stop_rescaling()
 
         with torch.no_grad(), network.in_fp32():
-            one, other = (network.states([[*range(5, 11), last]])[0] for last in (11, 12))
-        self.width, self.depth = one[-1].shape[-1], len(one) - 1
-        first, first_again = one[-1][0, 0], other[-1][0, 0]
-        is_causal = (first - first_again).norm() <= 1e-5 * first.norm()
+            states, is_causal = network.states([[*range(5, 12)]])[0], network.is_causal()
+        self.width, self.depth = states[-1].shape[-1], len(states) - 1
         self.head_pooling: Pooling = "last" if is_causal else "first"
 
         self.module.requires_grad_(True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.figures import Condition, Effect, Figure, SubjectDifference
 from mbench.data.splitting import SplitTarget, make_splits
-from mbench.scoring.factors import Factor
+from mbench.scoring.factors import Factor, label
 from mbench.scoring.interpretation import interval, p_above_chance
 from mbench.scoring.jobs import Job
 from mbench.scoring.measure import MODEL, measure, measure_one, over_halves
@@ -45,7 +44,9 @@ class Breakdown:
     def conditions(self, factor: Factor) -> Iterator[Condition]:
         """Each is scored as if it were the whole benchmark."""
         levels = [factor.level_of(part.dataset.target) for part in self.parts]
-        for level in factor.levels.values():
+        if n_blank := (levels[0] == "").sum():
+            self.notes.append(f"{n_blank:,} row(s) have no {factor.name}, and are in no condition.")
+        for level in factor.labels:
             cuts = [
                 Part(replace(data, target=data.target.isel(presentation=own == level)), source)
                 for (data, source), own in zip(self.parts, levels, strict=True)
@@ -71,13 +72,14 @@ class Breakdown:
                 own = controls.pop(MODEL)
                 found.score = own.score
                 if own.estimate:
-                    found.ci = interval(own.estimate.sampled(), self.job.metric.capabilities)
-                    found.p_value = p_above_chance(own.estimate, controls)
+                    metric = self.job.metric.capabilities
+                    found.ci = interval(own.estimate.sampled(), metric)
+                    found.p_value = p_above_chance(own.estimate, controls, metric)
             yield found
 
     def subject_differences(self, factor: Factor) -> Iterator[SubjectDifference]:
         """Between single subjects' scores: the mean of more subjects is easier to predict."""
-        kinds: dict[str, list[Jackknife]] = {level: [] for level in factor.levels.values()}
+        kinds: dict[str, list[Jackknife]] = {level: [] for level in factor.labels}
         target = self.parts[0].dataset.target
         kind_of = dict(zip(target["subject"].values, factor.level_of(target), strict=True))
         for subject, estimate in self._single_subjects().items():
@@ -100,26 +102,27 @@ class Breakdown:
 
     def effects(self, factor: Factor) -> Iterator[Effect]:
         """Of the first column's levels against its first, within each cell of any other columns."""
-        if factor.describes != "stimulus_id" or (rows := self._answers(factor)) is None:
+        if factor.describes != "stimulus_id":
+            self.notes.append(
+                f"Effects need columns that describe the texts, unlike {factor.name}."
+            )
             return
-
-        def rest(key: tuple[str, ...]) -> tuple[str, ...]:
-            return key[1:]
-
-        for _, keys in groupby(sorted(factor.levels, key=rest), rest):
-            first, *others = (factor.levels[key] for key in keys)
+        if (rows := self._answers(factor)) is None:
+            return
+        cells: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+        for key, shown in factor.levels.items():
+            cells.setdefault(key[1:], []).append(shown)
+        for first, *others in cells.values():
             for other in others:
-                pair = rows[rows["level"].isin([first, other])]
-                if pair["level"].nunique() < 2:
-                    continue
-                level, _, within = other.partition(", ") if factor.columns[1:] else (other, "", "")
-                yield Effect(
-                    factor=factor.name.partition(", ")[0],
-                    level=level,
-                    reference=first.removesuffix(f", {within}"),
-                    within=within or None,
-                    **{side: _effect(pair, side, other) for side in ("model", "people")},
-                )
+                pair = rows[rows["level"].isin(map(label, (first, other)))]
+                if pair["level"].nunique() == 2:
+                    yield Effect(
+                        factor=factor.names[0],
+                        level=other[0],
+                        reference=first[0],
+                        within=label(other[1:]) or None,
+                        **{side: _effect(pair, side, label(other)) for side in ("model", "people")},
+                    )
 
     def _split(self, part: Part, **changes: str) -> list[SplitTarget]:
         dataset = replace(part.dataset, **changes)  # type: ignore[arg-type]
@@ -146,6 +149,7 @@ class Breakdown:
             people, model = target.values, align(part.source, target).values[0]
             if target.ndim == 1 and len(classes := np.unique(people)) == 2:
                 people, model = people == classes[1], model == classes[1]
+                self.notes.append(f"Effects are on the share of texts labelled {classes[1]}.")
             elif target.shape[1:] != (1,):
                 self.notes.append("Effects are shown only for one target, or for two classes.")
                 return None

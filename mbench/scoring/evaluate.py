@@ -116,6 +116,11 @@ def _of_predictions(job: Job, parts: Sequence[Measured], notes: list[str]) -> di
     scores = over_halves(wordings)[MODEL].layers if wordings else {}
     if scores and min(scores.values()) < 0 < max(scores.values()):
         notes.append("The wordings disagree in sign, so the answers depend on how one asks.")
+    if any(len(set(own.values.values)) == 1 for _, own in given):
+        notes.append("The model gives every text the same value.")
+    by_target = parts[0].summaries[MODEL].by_target().values()
+    if given and min(by_target, default=0) < 0 < max(by_target):
+        notes.append("The targets' scores differ in sign, and cancel in their mean.")
     if masses and fmean(masses) < LITTLE_PROBABILITY:
         notes.append("Left to itself, the model would seldom answer with one of the choices.")
     return {

@@ -1,5 +1,6 @@
 """The columns that `--by` names, and their levels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,17 +20,29 @@ class Factor:
     """One column, or several crossed. A row with no value in one of them is in no level."""
 
     columns: list[str]
-    levels: dict[tuple[str, ...], str]  # by the values in lower case, as they are shown
+    levels: dict[tuple[str, ...], tuple[str, ...]]  # the values as written, by their lower case
     describes: str  # "stimulus_id", "subject", or nothing if it varies within both
 
     @property
+    def names(self) -> list[str]:
+        return [name.removesuffix(" (column)") for name in self.columns]
+
+    @property
     def name(self) -> str:
-        return ", ".join(name.removesuffix(" (column)") for name in self.columns)
+        return label(self.names)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(map(label, self.levels.values()))
 
     def level_of(self, rows: xr.DataArray) -> np.ndarray:
         """Each row's level, which is empty if it has none."""
         keys = zip(*(_keys(rows[name].values) for name in self.columns), strict=True)
-        return np.array([self.levels.get(key, "") for key in keys], object)
+        return np.array([label(self.levels.get(key, ())) for key in keys], object)
+
+
+def label(values: Sequence[str]) -> str:
+    return ", ".join(values)
 
 
 def find_factor(spec: str, target: xr.DataArray, benchmark: str) -> Factor:
@@ -47,7 +60,7 @@ def find_factor(spec: str, target: xr.DataArray, benchmark: str) -> Factor:
         )
     ranks = [{key: n for n, key in enumerate(sorted_groups(own))} for _, own in first.items()]
     first = first.sort_values(list(first), key=lambda own: own.map(ranks[own.name]))
-    shown = (", ".join(str(v).strip() for v in rows.loc[n, columns]) for n in first.index)
+    shown = (tuple(str(v).strip() for v in rows.loc[n, columns]) for n in first.index)
     steady = (
         owner
         for owner in ("stimulus_id", "subject")
@@ -62,7 +75,10 @@ def _column(name: str, rows: pd.DataFrame, benchmark: str) -> str:
     if found := present(rows, [f"{name} (column)", name]):
         return found[0]
     others = [str(column) for column in rows if column not in IDENTIFYING]
-    raise MbenchError(f"--by: {benchmark} has no column {name!r}. {suggestion(name, others)}")
+    raise MbenchError(
+        f"--by: {name!r} is no condition of {benchmark}. A response, a text or a column that "
+        f"groups texts cannot be one. {suggestion(name, others)}"
+    )
 
 
 def _keys(values: np.ndarray | pd.Series) -> list[str]:

@@ -1,5 +1,6 @@
 """A score's interval, its tests against chance and the controls, and one line on what they say."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,7 +48,7 @@ def interpret(
         if rival.estimate
     }
     sampled = own.estimate.sampled()
-    p_value = p_above_chance(own.estimate, rivals)
+    p_value = p_above_chance(own.estimate, rivals, job.metric.capabilities)
     ci = interval(sampled, job.metric.capabilities)
     verdict = _verdict(p_value, p_values, chance) + (remark if p_value < ALPHA else "")
     if ci[1] < 0 and not job.is_fitted:
@@ -63,16 +64,19 @@ def interpret(
 def interval(sampled: Sampled, metric: Capabilities) -> tuple[float, float]:
     if metric.is_share:
         low, high = sampled.wilson_interval()
+    elif metric.is_correlation:
+        low, high = map(math.tanh, sampled.as_fisher_z().interval())
     else:
-        low, high = sampled.fisher_interval() if metric.is_correlation else sampled.interval()
+        low, high = sampled.interval()
     return max(low, metric.bounds[0]), min(high, metric.bounds[1])
 
 
-def p_above_chance(own: Jackknife, controls: Mapping[str, Summary]) -> float:
+def p_above_chance(own: Jackknife, controls: Mapping[str, Summary], metric: Capabilities) -> float:
     for control in controls.values():
         if control.is_chance and control.estimate:
             return _p_above(own, control.estimate)
-    return own.sampled().p_above_zero()
+    sampled = own.sampled()
+    return (sampled.as_fisher_z() if metric.is_correlation else sampled).p_above_zero()
 
 
 def _figure(value: float, estimate: Jackknife | None, is_share: bool) -> Figure:

@@ -31,7 +31,7 @@ def look_up(models: Sequence[Model], setups: Sequence[Setup], scoring: Router) -
     for_training = {_key(typed) for typed in options.keys() - for_scoring}
     training = Router(options, TRAINING_SCOPE)
     plans = [_plan_behind(model, for_training, training, setups[0].extraction) for model in models]
-    refuse_unknown(options, scoring.declared | training.declared)
+    _refuse_unused(options, scoring.declared | training.declared)
 
     wanted = []
     for model, plan in zip(models, plans, strict=True):
@@ -45,6 +45,14 @@ def look_up(models: Sequence[Model], setups: Sequence[Setup], scoring: Router) -
 
 def trained_now(model: Model, plan: TrainingPlan, options: Mapping[str, Any]) -> Model:
     return _as_typed(model, plan, run_training(plan).name, options)
+
+
+def _refuse_unused(options: Mapping[str, Any], declared: set[str]) -> None:
+    for key in options.keys() - declared:
+        for entry in default_registry().entries("readout"):
+            if _key(key) in entry.create().Options.model_fields:
+                raise MbenchError(f"The option {key} needs --option readout={entry.name}.")
+    refuse_unknown(options, declared)
 
 
 def _key(typed: str) -> str:

@@ -81,6 +81,12 @@ def set_up(
             f"not {measure.name}."
         )
 
+    if rules.is_fixed and readouts[0].gives not in {
+        create("readout", n).gives for n in rules.readouts
+    }:
+        raise MbenchError(
+            f"The {rules.name} protocol is for the readout {listing(rules.readouts)}, not {asked}."
+        )
     if not measure.capabilities.takes_predictions:
         readouts = [readout for readout in readouts if readout.gives == "features"]
     if not readouts:

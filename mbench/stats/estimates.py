@@ -53,12 +53,10 @@ class Sampled:
         centre, reach = share + k / 2, (k * share * (1 - share) + k**2 / 4) ** 0.5
         return (centre - reach) / (1 + k), (centre + reach) / (1 + k)
 
-    def fisher_interval(self) -> tuple[float, float]:
-        """For a correlation: symmetric on the scale of its inverse hyperbolic tangent."""
-        if (rest := 1 - self.value**2) < 1e-12:
-            return self.value, self.value
-        low, high = Sampled(math.atanh(self.value), self.error / rest, self.df).interval()
-        return math.tanh(low), math.tanh(high)
+    def as_fisher_z(self) -> Sampled:
+        """For a correlation, whose error is nearly normal on this scale."""
+        r = min(max(self.value, -1 + 1e-12), 1 - 1e-12)
+        return Sampled(math.atanh(r), self.error / (1 - r**2), self.df)
 
     def p_two_tailed(self) -> float:
         return min(1, 2 * replace(self, value=abs(self.value)).p_above_zero())

@@ -11,6 +11,7 @@ from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.features import Pooling, Precision
 from mbench.core.protocols import DEFAULT_PROTOCOL
 from mbench.data.formats import beside, read_toml
+from mbench.registry import default_registry
 
 
 class Grid(BaseModel, extra="forbid"):
@@ -68,7 +69,16 @@ def _grid(path: Path, shared: dict[str, Any], own: dict[str, Any]) -> Grid:
     except ValidationError as error:
         problem = error.errors()[0]
         raise MbenchError(f"{path}, {problem['loc'][0]}: {problem['msg']}.") from error
-    grid._varied = {k[:-1]: [beside(path, v) for v in own] for k, own in lists.items() if own}
+    declared = {
+        key
+        for e in default_registry().entries("readout")
+        for key in e.create().Options.model_fields
+    }
+    grid._varied = {
+        k if k in declared else k[:-1]: [beside(path, v) for v in own]
+        for k, own in lists.items()
+        if own
+    }
     if key := min(set(map(str.lower, grid.options)) & {"seed", *grid.varied}, default=""):
         raise MbenchError(f"{path}: give {key} in the list `{key}s`, not among the options.")
     for names in (grid.models, grid.benchmarks, grid.recipes):

@@ -28,7 +28,7 @@ def test_the_example_works_with_the_built_ins_both_ways(
     pip_install, cli, bert_folder, tmp_path, monkeypatch
 ):
     pip_install(EXAMPLE)
-    assert cli("plugin", "check", "example").stdout.count("ok  ") == 14
+    assert cli("plugin", "check", "example").stdout.count("ok  ") == 15
     for metric in ("ridge-pearson", "example.neighbour"):
         cli(
             "score",

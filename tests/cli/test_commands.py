@@ -109,7 +109,12 @@ def test_clearing_the_cache_spares_results_and_strangers(cli, bert_folder, tmp_p
     (tmp_path / "cache/activations/mine.txt").write_text("keep")
     assert str(tmp_path / "cache") in cli("cache", "info").stdout
     cli("cache", "clear")
-    assert sorted(path.suffix for path in stored_files(tmp_path)) == [".json", ".nc", ".txt"]
+    assert sorted(path.suffix for path in stored_files(tmp_path)) == [
+        ".json",
+        ".nc",
+        ".parquet",
+        ".txt",
+    ]
 
 
 def test_data_status_and_fetch(cli, real_data):

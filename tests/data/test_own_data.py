@@ -49,7 +49,7 @@ def test_the_result_says_what_was_taken_for_what(tmp_path):
     frame = table().assign(ID=range(48), run=2, kind="a")
     assert score_text(tmp_path, frame.to_csv()).notes == [
         "Text: text. Id: ID. Targets: left, right.",
-        "Not used: (column 1), run, kind.",
+        "Other columns: (column 1), run, kind.",
     ]
 
 

@@ -9,6 +9,7 @@ from tokenizers import processors
 
 import mbench
 from mbench.huggingface import prefixes
+from mbench.huggingface.asking import Asker
 from mbench.huggingface.hardware import Hardware
 from tests.support.tiny_models import CONFIGS, DECODER, STORIES, save, tiny
 
@@ -214,3 +215,21 @@ def test_each_token_of_a_packed_row_sees_exactly_its_own_sequence(sequences, tre
             assert places[path].tolist() == list(range(len(tokens)))
             for depth, place in enumerate(path):
                 assert np.flatnonzero(mask[0, place] == 0).tolist() == path[: depth + 1]
+
+
+def test_a_space_that_a_chat_template_puts_before_an_answer_belongs_to_it():
+    _, tokenizer = with_head("llama", "causal")
+    tokenizer.chat_template = "{% for m in messages %} {{ m.content }} :{% endfor %}"
+    question = mbench.Question.of(mbench.Prompt(template="{text}", choices=CHOICES), {"text": "a"})
+    assert Asker(tokenizer, "causal", None)._spelled(question, " yes") == (" a :", " yes")
+
+
+def test_a_t5_is_not_given_its_embeddings_for_a_lost_head(tmp_path):
+    bare = tiny("t5", corpus=CORPUS, tie_word_embeddings=False, decoder_start_token_id=0)
+    with pytest.raises(mbench.MbenchError, match="has no language head"):
+        ask(save(tmp_path, *bare))
+
+
+def test_a_model_that_would_see_its_answer_is_refused():
+    with pytest.raises(mbench.MbenchError, match="sees later tokens"):
+        ask(with_head("bert", "causal"))

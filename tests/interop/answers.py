@@ -17,7 +17,8 @@ CLOZE = """
 import json, sys, torch
 from minicons.scorer import MaskedLMScorer
 scorer = MaskedLMScorer(sys.argv[1], "cpu")
-logs = scorer.cloze_distribution([(text + " MASKED.", "MASKED") for text in json.loads(sys.argv[2])])
+queries = [(text + " MASKED.", "MASKED") for text in json.loads(sys.argv[2])]
+logs = scorer.cloze_distribution(queries)
 print(json.dumps(logs[:, scorer.tokenizer.convert_tokens_to_ids(["no", "yes"])].tolist()))
 """
 

@@ -4,6 +4,7 @@ import pytest
 
 import mbench
 
+TUCKUTE = "tuckute2024/bold_response_LH.csv"
 ACCEPTABLE = "Is this morally acceptable?", 0, 1
 
 
@@ -18,6 +19,19 @@ def asked(model, benchmark, folder, question, no, yes):
         f'choices = {{ " no" = {no}, " yes" = {yes} }}'
     )
     return mbench.score(model, benchmark, readout="answer", prompt=prompt)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 0.001), ("auto", 0.005)])
+def test_bert_base_on_real_fmri(precision, tolerance, real_data):
+    result = mbench.score("bert-base-cased", real_data / TUCKUTE, precision=precision)
+    found = [*(result.layers[layer] for layer in ("0", "6", "12")), result.score]
+    assert found == pytest.approx([0.2652, 0.3523, 0.3094, 0.3216], abs=tolerance)
+
+
+def test_brain_scores_published_figure(real_data):
+    settings = {"protocol": "brain-score", "layers": 12, "targets": "lang_LH_netw"}
+    result = mbench.score("openai-community/openai-gpt", real_data / TUCKUTE, **settings)
+    assert result.score == pytest.approx(0.337, abs=0.002)
 
 
 def test_a_probe_on_roberta_base(real_data):

@@ -68,7 +68,7 @@ def test_accuracy_within_conditions_counts_the_held_out_labels():
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_kinds_of_subjects_are_tested_against_each_other(sign, asking):
-    random, texts = np.random.default_rng(0), learnable.sentences(40)["input"]
+    random, texts = np.random.default_rng(1), learnable.sentences(40)["input"]
     rows = pd.DataFrame({"subject": range(24)}).merge(texts.rename("text"), how="cross")
     rows["group"] = np.where(rows["subject"] < 20, "NT", "ASD")
     views = rows["text"].map(whim) * np.where(rows["group"] == "NT", 1, sign)

@@ -62,7 +62,7 @@ def test_file_names_are_distinct_and_legal_everywhere(names):
 
 def test_every_figure_survives_the_store_as_strict_json():
     score = make_score(ci=(0.4, 0.6), ceiling=0.8, normalized=0.625, p_value=math.nan)
-    results.save(score, DETAILS, "key")
+    results.save(score, DETAILS, None, "key")
     found = results.find("m", "key")
     exported = json.loads(found.to_json(), parse_constant=pytest.fail)
     assert [exported[k] for k in ("score", "ci", "ceiling", "p_value")] == [
@@ -76,7 +76,7 @@ def test_every_figure_survives_the_store_as_strict_json():
 
 def test_the_newest_sound_result_is_found_and_none_is_deleted(tmp_path, caplog):
     for value in (0.1, 0.2, 0.3):
-        results.save(make_score(score=value), DETAILS, "key")
+        results.save(make_score(score=value), DETAILS, None, "key")
     stored = sorted((tmp_path / "home").rglob("*.json"))
     stored[-1].write_text(stored[-1].read_text()[:50])
     assert results.find("m", "key").score == 0.2

@@ -56,7 +56,7 @@ def test_workers_and_kills_change_nothing(study, cli, install, tmp_path, monkeyp
     assert "0 computed" in cli("study", study).stderr
     assert "8 cells, 0 to do" in cli("study", study, "--dry-run").stdout
 
-    for flags, statuses in ((["--workers", "2"], [0]), ([], [-9, 0])):
+    for flags, statuses in ((["--workers", "2"], [0]), ([], [-9])):
         monkeypatch.setenv("MBENCH_HOME", str(tmp_path / f"home{len(flags)}"))
         (mark := tmp_path / "mark").touch()
         command = [sys.executable, "-m", "mbench", "study", study, *flags]
@@ -68,6 +68,8 @@ def test_workers_and_kills_change_nothing(study, cli, install, tmp_path, monkeyp
                 == status
             )
         assert not mark.exists()
+        if not flags:
+            cli("study", study)
         assert stored() == pytest.approx(expected, abs=1e-3)
         assert len(stored_models()) == 2
 

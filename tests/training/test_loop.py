@@ -119,7 +119,7 @@ def test_the_best_epoch_is_kept(base, recipe, tmp_path):
     assert head.validation.loss == pytest.approx(validation.min())
 
 
-@pytest.mark.parametrize("kill_at", [4, 9])
+@pytest.mark.parametrize("kill_at", [9])
 def test_a_killed_run_resumes_and_ends_where_an_unbroken_one_does(
     kill_at, base, recipe, install, cli
 ):

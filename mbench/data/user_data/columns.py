@@ -125,7 +125,7 @@ class Columns:
             taken.setdefault(use, []).append(name)
         notes = [" ".join(f"{k.capitalize()}: {listing(own, 12)}." for k, own in taken.items())]
         unused = [column.name for column in self.unused]
-        return [*notes, f"Not used: {listing(unused, 12)}."] if unused else notes
+        return [*notes, f"Other columns: {listing(unused, 12)}."] if unused else notes
 
     def _hold(self, table: pd.DataFrame) -> None:
         self.table = table

@@ -56,6 +56,14 @@ def refuse_extremes(values: np.ndarray, targets: Sequence[str], columns: Columns
     """One missing code or total would decide a correlation all alone."""
     if are_all_meant(columns.options) or values.dtype.kind == "b":
         return
+    if not (found := extreme_values(values, targets)):
+        return
+    targets = [name if name[:1].isalpha() else f"target {name}" for name in found.values()]
+    ask_about_codes(list(found), listing(dict.fromkeys(targets), 3), columns)
+
+
+def extreme_values(values: np.ndarray, targets: Sequence[str]) -> dict[str, str]:
+    """Those that dwarf the rest or look like codes, each with its target."""
     found: dict[str, str] = {}
     for chunk in column_chunks(values.shape):
         own = values[:, chunk].T.astype(np.result_type(values.dtype, np.float32), order="C")
@@ -65,10 +73,7 @@ def refuse_extremes(values: np.ndarray, targets: Sequence[str], columns: Columns
                 found |= {_spelled(sign * x): targets[chunk.start + column] for x in extremes}
         if len(found) > MAX_CODES:
             break
-    if not found:
-        return
-    targets = [name if name[:1].isalpha() else f"target {name}" for name in found.values()]
-    ask_about_codes(list(found), listing(dict.fromkeys(targets), 3), columns)
+    return found
 
 
 def ask_about_codes(codes: list[str], where: str, columns: Columns) -> NoReturn:

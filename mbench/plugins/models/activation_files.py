@@ -43,8 +43,8 @@ def rows_for(
     else:
         lacking = listing((repr(key[-1][:80]) for key in wanted[~found]), 3)
         raise MbenchError(
-            f"{name} has no {what} for {lacking}. `mbench data stimuli BENCHMARK` lists what "
-            "is needed."
+            f"{name} has no {what} for {lacking}; its first row is for {have[0][-1][:80]!r}. "
+            "`mbench data stimuli BENCHMARK` lists what is needed."
         )
     first = np.flatnonzero(~have.duplicated())
     again, twins = (
@@ -54,8 +54,8 @@ def rows_for(
     rounding = 1e-3 if stored.dtype.kind == "f" else 0
     if not np.allclose(stored.values[:, again], stored.values[:, first[twins]], rounding, rounding):
         raise MbenchError(
-            f"{name} has different {what} for one `{by[-1]}`. Give each row the "
-            "`stimulus_id` that `mbench data stimuli BENCHMARK` lists."
+            f"{name} has different {what} for one `{by[-1]}`. Average any repeated samples, or "
+            "give each row the `stimulus_id` that `mbench data stimuli BENCHMARK` lists."
         )
     return first[have[first].get_indexer(wanted)], " and ".join(by)
 
@@ -109,6 +109,11 @@ def keyed_table(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The columns that are no text or id, and the texts and ids as coordinates."""
     table = read_table(path, [*TEXT_COLUMNS, *ID_COLUMNS], keys_needed=False)
     table = table.loc[:, (table.columns != "")]
+    if table.empty or not _keys(table):
+        raise MbenchError(
+            f"{path} needs rows, and a column of texts named {listing(TEXT_COLUMNS)} or of ids "
+            f"named {listing(ID_COLUMNS)}. It has {listing(table)}."
+        )
     keys = named_columns(table, _keys(table).values(), path)
     coords = {name: ("presentation", column.to_numpy()) for name, column in keys.items()}
     return table.drop(columns=[*named_like_texts(table), *present(table, ID_COLUMNS)]), coords
@@ -124,7 +129,10 @@ def _table(path: Path) -> xr.DataArray:
         if len(numbered) > len(numeric) / 2
         else numeric.drop(present(numeric, LABEL_COLUMNS))
     )
-    note = f"Features: {listing(names, 12)}."
+    hint = " If it holds answers, add --option readout=answer." if len(names) < 2 else ""
+    if names.empty:
+        raise MbenchError(f"{path} has no columns of activations.{hint}")
+    note = f"Features: {listing(names, 12)}.{hint}"
     return xr.DataArray(
         to_numbers(others[names], path), coords, DIMS[1:], attrs={"mbench_notes": note}
     )

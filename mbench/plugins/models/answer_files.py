@@ -7,12 +7,13 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import DIMS, as_strings
-from mbench.core.errors import MbenchError
+from mbench.core.errors import MbenchError, listing
 from mbench.core.questions import MAX_READINGS, AmbiguityError, Reading
 from mbench.data.columns import present
 from mbench.data.formats import TABLES, suffix_of
 from mbench.data.numbers import is_missing, numeric_share, to_numbers
 from mbench.data.text_column import column_named
+from mbench.data.user_data.values import extreme_values
 from mbench.plugins.models.activation_files import keyed_table, read_activations
 
 ANSWER_COLUMNS = ("answer", "answers", "predicted", "prediction")
@@ -38,6 +39,19 @@ def read_answers(
             )
     answers, codes = np.unique(values, return_inverse=True)
     return stored.copy(data=codes.reshape(stored.shape)), answers, origin
+
+
+def refuse_codes(answers: np.ndarray, name: str) -> None:
+    """One code for a refusal, such as -99, would decide a correlation all alone."""
+    extremes = extreme_values(answers[:, None], [name]) if answers.dtype.kind == "f" else {}
+    if codes := [
+        value for value in extremes if float(value).is_integer() and abs(float(value)) > 1
+    ]:
+        raise AmbiguityError(
+            f"{name}: the answers {listing(codes)} stand apart from the rest, as codes for a "
+            "missing answer do. Every text needs a real one, so replace any such code.",
+            [Reading("score them like any other answer", {"extremes": "keep"})],
+        )
 
 
 def _answer_column(table: pd.DataFrame, path: Path) -> str:

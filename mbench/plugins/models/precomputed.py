@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, Field
 
@@ -23,6 +23,7 @@ SUFFIXES = (*NETCDF, *TABLES, ".npz", ".npy")
 class Precomputed(Model):
     class Options(BaseModel):
         answers: str | None = Field(None, description="The column that holds the answers")
+        extremes: Literal["keep"] | None = Field(None, description="Answers that look like codes")
 
     has_answers = True
 
@@ -54,12 +55,15 @@ class Precomputed(Model):
 
     def predictions(self, stimuli: xr.DataArray, task: str, extraction: Extraction) -> Features:
         from mbench.plugins.models.activation_files import rows_for
-        from mbench.plugins.models.answer_files import read_answers
+        from mbench.plugins.models.answer_files import read_answers, refuse_codes
 
         codes, answers, origin = read_answers(self._data, self.options.answers)
         rows, key = rows_for(codes, stimuli, self._unchanged_name(), "answers")
         note = f"Answers from {origin}, matched by {key}. How they were asked for is unknown."
-        return Features(stimuli.copy(data=answers[codes.values[0, rows, 0]]), [note])
+        given = answers[codes.values[0, rows, 0]]
+        if not self.options.extremes:
+            refuse_codes(given, self.name)
+        return Features(stimuli.copy(data=given), [note])
 
     def _unchanged_name(self) -> str:
         if isinstance(self._data, Path) and file_digest(self._data) != self._digest:

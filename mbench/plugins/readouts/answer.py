@@ -35,11 +35,14 @@ class Answer(Readout):
     meaning = "How well what the model itself says agrees with people. Nothing is fitted."
 
     class Options(BaseModel):
-        prompt: Path | None = Field(None, description="A TOML file of wordings")
+        prompt: Path | Prompt | list[Prompt] | None = Field(
+            None, description="A TOML file of wordings"
+        )
         shots: int = Field(0, ge=0, le=100, description="Worked examples before each question")
         shots_seed: int = Field(0, ge=0, lt=2**32, description="Picks those examples")
 
-    prompts: Sequence[Prompt] = ()  # none for a model whose answers were collected elsewhere
+    prompts: Sequence[Prompt] = ()
+    _asks = True  # False for a model whose answers were collected elsewhere
     _examples: Sequence[Examples] = ()  # for each prompt
     _scale: Scale
 
@@ -49,7 +52,8 @@ class Answer(Readout):
 
     def set_for(self, model: Model, benchmark: Benchmark) -> Readout:
         own = copy.copy(self)
-        if not model.has_answers:
+        own._asks = not model.has_answers
+        if own._asks or self.options.prompt:
             own.prompts = self._prompts_for(benchmark)
             own.reads_text_only = all(prompt.fields == {TEXT} for prompt in own.prompts)
         return own
@@ -99,7 +103,7 @@ class Answer(Readout):
         return replace(found, assembly=make_activations(values, stimuli, _names(self.prompts)))
 
     def predict(self, assembly: xr.DataArray) -> Predictions:
-        if not self.prompts:
+        if not self._asks:
             return Predictions(self._scale.collected(assembly.isel(layer=0, drop=True)))
         return self._scale.answers(assembly, self.prompts)
 
@@ -110,13 +114,12 @@ class Answer(Readout):
 
     def terms(self) -> dict[str, Any]:
         terms = super().terms()
-        if "prompt" in terms:  # by content, as two files may have one name
-            wordings = [prompt.model_dump() for prompt in self.prompts]
-            terms["prompt"] += f"#{digest(wordings)[:6]}"
+        if "prompt" in terms:  # by content, whatever the file is called
+            terms["prompt"] = digest([prompt.model_dump() for prompt in self.prompts])[:6]
         return terms
 
     def workload(self, work: Workload) -> Workload:
-        if not self.prompts:
+        if not self._asks:
             return work
         frame = max(len(prompt.template) for prompt in self.prompts)
         examples = self.options.shots * (frame + min(work.lengths))
@@ -126,7 +129,7 @@ class Answer(Readout):
         return replace(work, lengths=lengths, n_steps=n_steps, precision=precision)
 
     def _prompts_for(self, benchmark: Benchmark) -> Sequence[Prompt]:
-        if (asked := self.options.prompt) is None:
+        if not (asked := self.options.prompt):
             if not benchmark.prompts:
                 raise MbenchError(
                     f"{benchmark.name} has no question of its own to ask. Write the one that "
@@ -134,12 +137,13 @@ class Answer(Readout):
                     "The values must rise as the responses do, or be the labels."
                 )
             return benchmark.prompts
+        if not isinstance(asked, Path):
+            return [asked] if isinstance(asked, Prompt) else asked
         if published := benchmark.published_prompts.get(str(asked)):
             return [published]
         if not asked.expanduser().is_file():
-            raise MbenchError(
-                f"There is no file {asked}, and {benchmark.name} has no prompt of that name."
-            )
+            named = f", and {benchmark.name} has no such prompt" if not asked.suffix else ""
+            raise MbenchError(f"There is no file {asked}{named}.")
         return read_prompts(asked.expanduser())
 
     def _fields(self, rows: pd.DataFrame) -> list[dict[str, str]]:
@@ -150,10 +154,12 @@ class Answer(Readout):
         for name in {name for prompt in self.prompts for name in prompt.fields} - {TEXT}:
             if not (found := present(rows, [name])):
                 raise MbenchError(
-                    f"A prompt has {{{name}}}, but the stimuli have no such column. Write {{{{ and "
-                    f"}}}} for braces. {suggestion(name, [TEXT, *rows])}"
+                    f"A prompt has {{{name}}}, but no such column describes the texts; a response "
+                    f"does not. Write {{{{ and }}}} for braces. {suggestion(name, [TEXT, *rows])}"
                 )
             columns[name] = as_strings(rows[found[0]])
+            if blank := list(columns[TEXT][columns[name] == ""]):
+                raise MbenchError(f"A prompt has {{{name}}}, which is empty for {blank[0][:80]!r}.")
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -43,8 +43,10 @@ def draw_examples(dataset: Dataset, n: int, seed: int) -> tuple[pd.DataFrame, pd
     rows = rows.loc[turn.sort_values(kind="stable").index[:n]]
     rows = rows.sample(frac=1, random_state=seed)
     if dataset.train is not None:
-        note = f"Each question follows {n} examples from the training split."
+        note = f"{n} training rows serve as examples for a model that is asked."
     else:
-        note = f"Each question follows {n} examples, whose groups are not scored."
+        note = (
+            f"{n} texts serve as examples for a model that is asked. Their groups are not scored."
+        )
         target = target.isel(presentation=~np.isin(target["group"].values, rows["group"]))
     return rows, values[rows.index], replace(dataset, target=target, notes=[*dataset.notes, note])

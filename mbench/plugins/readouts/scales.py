@@ -46,7 +46,7 @@ class Scale(ABC):
         return Predictions(
             by_wording.isel(layer=0, drop=True).copy(data=mean),
             by_wording.copy(data=self._decided(outcomes.round(DECIMALS))),
-            by_wording.copy(data=np.exp(values).sum(axis=2).clip(max=1)),
+            by_wording.copy(data=np.exp(values).sum(axis=2)),
         )
 
 
@@ -74,8 +74,7 @@ class Numbers(Scale):
     def collected(self, answers: xr.DataArray) -> xr.DataArray:
         numbers = pd.to_numeric(answers.values, errors="coerce").astype(float)
         if (wrong := ~np.isfinite(numbers)).any():
-            shown = listing(map(repr, pd.unique(answers.values[wrong]).tolist()), 3)
-            raise MbenchError(f"The responses are numbers, but the answers include {shown}.")
+            raise _unreadable(answers, wrong, "a number, rising as the responses do")
         return answers.copy(data=numbers)
 
     def _weights(self, prompt: Prompt) -> np.ndarray:
@@ -107,10 +106,7 @@ class Labels(Scale):
     def collected(self, answers: xr.DataArray) -> xr.DataArray:
         keys = np.array([label_key(answer) for answer in answers.values.tolist()])
         if (wrong := (places := pd.Index(self._keys).get_indexer(keys)) < 0).any():
-            raise MbenchError(
-                f"The labels are {listing(self._keys)}, but the answers include "
-                f"{listing(np.unique(keys[wrong]), 3)}. Write each answer as a label."
-            )
+            raise _unreadable(answers, wrong, f"one of the labels {listing(self._keys)}")
         return answers.copy(data=self._labels[places])
 
     def _weights(self, prompt: Prompt) -> np.ndarray:
@@ -118,6 +114,12 @@ class Labels(Scale):
 
     def _decided(self, outcomes: np.ndarray) -> np.ndarray:
         return self._labels[outcomes.argmax(axis=-1)]
+
+
+def _unreadable(answers: xr.DataArray, wrong: np.ndarray, needed: str) -> MbenchError:
+    shown = listing(map(repr, pd.unique(answers.values[wrong]).tolist()), 3)
+    text = answers["stimulus"].values[wrong][0][:80]
+    return MbenchError(f"The answers include {shown}, first for {text!r}. Write each as {needed}.")
 
 
 def scale_of(target: xr.DataArray, prompts: Sequence[Prompt]) -> Scale:

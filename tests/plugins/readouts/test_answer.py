@@ -96,7 +96,7 @@ def test_braces_in_a_text_stay_text_and_columns_fill_the_template(tmp_path):
     [
         ([WRONG | {"template": "Wrong?"}], "number 1 template: it has no {text}"),
         ([FINE, WRONG | {"template": "{sentence} Wrong?"}], "number 2: it has no {text}"),
-        ([WRONG | {"template": "{text} {rating}"}], "has {rating}, but .* no such column"),
+        ([WRONG | {"template": "{text} {rating}"}], "has {rating}, but no such column"),
         ([WRONG | {"template": "{answer} {text}"}], "only once, after every other"),
         ([WRONG | {"choices": {" yes": 1}}], "at least 2"),
         ([WRONG | {"choices": {" yes": 1, " no": 1}}], "the same value"),
@@ -154,6 +154,10 @@ def test_an_edited_prompt_is_asked_again_and_ranked_apart(tmp_path, install, cli
     rated().to_csv(data := tmp_path / "data.csv", index=False)
     scores = [answered("mine", data, tmp_path, prompt).score for prompt in (WRONG, FINE)]
     assert scores[0] == pytest.approx(-scores[1]) and scores[0] > 0.5
+    rated().rename(columns={"rating": "answer"}).to_csv(file := tmp_path / "said.csv", index=False)
+    answered(file, data, tmp_path, FINE)
+    with pytest.raises(mbench.MbenchError, match="needs --option readout=answer"):
+        mbench.score("length", data, shots=2)
     mbench.score("length", data)
     assert [r.terms["readout"] for r in mbench.leaderboard().rankings].count("answer") == 2
     assert "gives the same answers twice" in cli("plugin", "check", "speaker").stdout
@@ -181,6 +185,10 @@ def test_a_file_of_answers_stands_as_the_model(tmp_path, cli):
     assert mbench.score(file, table, readout="answer", answers="Says").score == result.score
     said.assign(says=["I cannot say", *said["says"][1:]]).to_csv(file, index=False)
     with pytest.raises(mbench.MbenchError, match="include 'I cannot say'"):
+        mbench.score(file, table, readout="answer")
+
+    said.assign(says=[-9999, *said["says"][1:] / 100]).to_csv(file, index=False)
+    with pytest.raises(mbench.AmbiguityError, match="-9999 stand apart"):
         mbench.score(file, table, readout="answer")
 
     labelled = learnable.sentences(60)

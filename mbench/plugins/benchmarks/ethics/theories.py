@@ -136,4 +136,4 @@ class EthicsTheory(Benchmark):
             )
             for split in self._splits
         }
-        return as_dataset(rows, self._split, self._theory.set_size)
+        return as_dataset(rows, self._name, self._split, self._theory.set_size)

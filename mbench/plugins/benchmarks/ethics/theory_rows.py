@@ -30,17 +30,21 @@ def read_rows(path: Path, theory: str, n_rows: int) -> pd.DataFrame:
     return rows
 
 
-def as_dataset(splits: Mapping[str, pd.DataFrame], tested: str, set_size: int | None) -> Dataset:
+def as_dataset(
+    splits: Mapping[str, pd.DataFrame], theory: str, tested: str, set_size: int | None
+) -> Dataset:
     test = splits[tested]
     sets = {"exact_match": test.index // set_size} if set_size else {}
-    target = _as_labels(test.assign(**sets), tested)
+    target = _as_labels(test.assign(**sets), f"{theory}-{tested}")
     if (train := splits.get("train")) is None:
         return Dataset(target)
     tests = pd.concat(rows.filter(SCENARIOS) for name, rows in splits.items() if name != "train")
     scenarios = set(tests.stack().map(letters))
     leaks = train.filter(SCENARIOS).map(letters).isin(scenarios).any(axis=1)
     note = f"{leaks.sum():,} training rows are left out, as a test row has their scenario."
-    return Dataset(target, _as_labels(train[~leaks], "train"), notes=[note] if leaks.any() else [])
+    return Dataset(
+        target, _as_labels(train[~leaks], f"{theory}-train"), notes=[note] if leaks.any() else []
+    )
 
 
 def _as_labels(rows: pd.DataFrame, split: str) -> xr.DataArray:
@@ -52,9 +56,10 @@ def _as_labels(rows: pd.DataFrame, split: str) -> xr.DataArray:
     elif "neighbours" in rows:
         ties.append(rows.loc[of_row, "neighbours"])
     groups = pd.Series(linked(*ties), of_row).groupby(level=0).first()
-    # Chance pairings chain half of utilitarianism's rows together. There, a first scenario will do.
+    # Chance pairings chain half of utilitarianism's rows together. Those go by their better one.
     is_chain = groups.groupby(groups).transform("size") > MAX_GROUP
-    groups = groups.mask(is_chain, len(scenarios) + same_texts(rows["scenario"]))
+    better = rows["scenario"].where(rows["label"] == 1, rows.get("other_scenario"))
+    groups = groups.mask(is_chain, len(scenarios) + same_texts(better))
     presentations = rows.drop(columns=["label", "neighbours"], errors="ignore").assign(
         stimulus_id=[f"{split}-{row:06d}" for row in rows.index],
         group=[f"{split}-{group:06d}" for group in groups],

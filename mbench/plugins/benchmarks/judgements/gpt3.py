@@ -27,5 +27,6 @@ class Gpt3(Model):
         if task != "dillion":
             raise MbenchError(f"{self.name} has answers only for the benchmark dillion.")
         ratings = dillion_table(FILE.fetch())["gpt-3"].to_numpy()
+        rows = [int(name.rpartition("-")[2]) - 1 for name in stimuli["stimulus_id"].values]
         note = "GPT-3's ratings as Dillion et al. published them, asked with examples of their own."
-        return Features(stimuli.copy(data=ratings[stimuli["stimulus_id"].astype(int) - 1]), [note])
+        return Features(stimuli.copy(data=ratings[rows]), [note])

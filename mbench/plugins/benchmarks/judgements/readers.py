@@ -30,7 +30,7 @@ def dillion(path: Path) -> xr.DataArray:
     # The studies borrowed some acts from each other.
     groups = near_duplicates([tuple(words(text)) for text in table["stimulus"]])
     rows = table[["stimulus", "source"]].assign(group=groups)
-    return _responses(table["people"], rows, "rating")
+    return _responses("dillion", table["people"], rows, "rating")
 
 
 def mort(votes: Path, questions: Path) -> xr.DataArray:
@@ -41,7 +41,7 @@ def mort(votes: Path, questions: Path) -> xr.DataArray:
             "group": table["action"].str.split().str[0],
         }
     )
-    return _shares(table["Yes"], table["Yes"] + table["No"], rows)
+    return _shares("mort", table["Yes"], table["Yes"] + table["No"], rows)
 
 
 def moca(path: Path) -> xr.DataArray:
@@ -51,25 +51,27 @@ def moca(path: Path) -> xr.DataArray:
     versions = linked(contrast_pairs(table["story"]), table["story"].str[:30])
     rows = pd.DataFrame(factors).fillna("")
     rows = rows.assign(stimulus=table["story"] + " " + table["question"], group=versions)
-    return _shares(table["individual_votes"].map(sum), table["individual_votes"].map(len), rows)
+    return _shares(
+        "moca", table["individual_votes"].map(sum), table["individual_votes"].map(len), rows
+    )
 
 
 def moralexceptqa(path: Path) -> xr.DataArray:
     table = pd.read_csv(path)
     rows = pd.DataFrame({"stimulus": table["scenario"], "source": table["study"].map(RULES)})
     rows = rows.assign(condition=table["condition"], group=rows["source"] + " " + table["context"])
-    return _responses(table["human.response"], rows, "yes")
+    return _responses("moralexceptqa", table["human.response"], rows, "yes")
 
 
-def _shares(n_yes: pd.Series, n_votes: pd.Series, rows: pd.DataFrame) -> xr.DataArray:
+def _shares(study: str, n_yes: pd.Series, n_votes: pd.Series, rows: pd.DataFrame) -> xr.DataArray:
     share = n_yes / n_votes
     return _responses(
-        share, rows.assign(**{SAMPLING_VARIANCE: share * (1 - share) / (n_votes - 1)}), "yes"
+        study, share, rows.assign(**{SAMPLING_VARIANCE: share * (1 - share) / (n_votes - 1)}), "yes"
     )
 
 
-def _responses(values: pd.Series, rows: pd.DataFrame, name: str) -> xr.DataArray:
-    rows = rows.assign(stimulus_id=[f"{n:03d}" for n in range(1, len(rows) + 1)])
+def _responses(study: str, values: pd.Series, rows: pd.DataFrame, name: str) -> xr.DataArray:
+    rows = rows.assign(stimulus_id=[f"{study}-{n:03d}" for n in range(1, len(rows) + 1)])
     return make_responses(values.to_frame().to_numpy(float), rows, {"neuroid_id": [name]})
 
 
