@@ -55,18 +55,13 @@ class Asker:
         own, whole = self._tokens(before), self._tokens(before + choice)
         is_apart = self._kind == "encoder-decoder" or whole[: len(own)] != own
         targets = self._tokens(choice) if is_apart else whole[len(own) :]
-        if not targets or self._tokenizer.unk_token_id in set(targets) - {
-            self._tokenizer.eos_token_id
-        }:
+        unknown = {self._tokenizer.unk_token_id} - {self._tokenizer.eos_token_id}
+        if not targets or unknown & set(targets):
             raise MbenchError(f"The model's tokenizer cannot spell the choice {choice!r}.")
         if self._kind == "causal":
             after = targets[:-1]
         elif self._kind == "masked":
-            after = (
-                self._mask(choice, targets),
-                *self._tokens(_question(context).ending),
-                *self._closing,
-            )
+            after = self._from_mask_on(_question(context), choice, targets)
         else:
             after = self._closing
         tokens = self._fitted(context, self._opened(own), self._limit - len(after))
@@ -89,7 +84,7 @@ class Asker:
             raise MbenchError(f"The text {text!r} has no token that this model could predict.")
         return Request(tokens[:-1], first - 1, tokens[first:])
 
-    def _mask(self, choice: str, targets: Tokens) -> int:
+    def _from_mask_on(self, question: Question, choice: str, targets: Tokens) -> Tokens:
         if len(targets) > 1:
             pieces = listing(self._tokenizer.convert_ids_to_tokens(list(targets)))
             raise MbenchError(
@@ -98,7 +93,9 @@ class Asker:
             )
         if self._tokenizer.mask_token_id is None:
             raise MbenchError("The model's tokenizer has no mask token. Save it with the model.")
-        return self._tokenizer.mask_token_id
+        if (mask := self._tokenizer.mask_token) in question.prompt.template:
+            raise MbenchError(f"In a template, write {{answer}} where the mask goes, not {mask}.")
+        return self._tokenizer.mask_token_id, *self._tokens(question.ending), *self._closing
 
     def _fitted(self, context: str, tokens: Tokens, room: int) -> Tokens:
         """A text that is too long loses its start. The question and any examples stay whole."""

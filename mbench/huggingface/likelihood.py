@@ -105,7 +105,7 @@ def _two_sided_pass(
 def _refuse_looking_ahead(network: Network) -> None:
     """transformers calls some models causal that read both ways, as XLNet does."""
     config = network.whole.config
-    if config.model_type not in TREE_TYPES and not network.is_causal():
+    if config.model_type not in TREE_TYPES and not network.is_causal(network.rounding):
         raise MbenchError(
             f"This {config.model_type} network sees later tokens, so it would see its own answer."
         )

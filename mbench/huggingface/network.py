@@ -146,11 +146,16 @@ class Network:
             )
         return states, inputs["attention_mask"]
 
+    @property
+    def rounding(self) -> float:
+        """How far two passes may differ that compute the same, as a share of a state's length."""
+        return 2e-2 if self.hardware.bf16 or self.is_quantised else 1e-4
+
     @torch.no_grad()
-    def is_causal(self) -> bool:
+    def is_causal(self, rounding: float = 1e-5) -> bool:
         """Whether the first token's state ignores the last token."""
         one, other = (self.states([[*range(5, 11), last]])[0][-1][0, 0] for last in (11, 12))
-        return bool((one - other).norm() <= 1e-5 * one.norm())
+        return bool((one - other).norm() <= rounding * one.norm())
 
     def _n_embeddings(self) -> float:
         try:
@@ -169,8 +174,7 @@ class Network:
             torch.cat([pool(layer, mask, "mean")[0].cpu() for layer in states[1:]])
             for states, mask in map(self.states, ([short], [short, long]))
         )
-        rounding = 2e-2 if self.hardware.bf16 or self.is_quantised else 1e-4
-        return bool((alone - padded).norm() <= rounding * alone.norm())
+        return bool((alone - padded).norm() <= self.rounding * alone.norm())
 
 
 def _check_widths(widths: dict[int, int]) -> None:

@@ -1,8 +1,9 @@
 """A result broken down: within each condition, between kinds of subjects, and by effects."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,10 @@ from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.figures import Condition, Effect, Figure, SubjectDifference
 from mbench.data.splitting import SplitTarget, make_splits
-from mbench.scoring.factors import Factor, label
+from mbench.scoring.factors import Factor, find_factor, label
 from mbench.scoring.interpretation import interval, p_above_chance
 from mbench.scoring.jobs import Job
-from mbench.scoring.measure import MODEL, measure, measure_one, over_halves
+from mbench.scoring.measure import MODEL, Measured, measure, measure_one, over_halves
 from mbench.stats.effects import mean_difference
 from mbench.stats.estimates import MIN_UNITS, Jackknife
 from mbench.stats.significance import paired_difference
@@ -33,6 +34,36 @@ class Part(NamedTuple):
     @property
     def is_fitted(self) -> bool:
         return "neuroid" in self.source.dims
+
+
+def broken_down(
+    job: Job, parts: Sequence[Measured], factors: Sequence[Factor], notes: list[str]
+) -> dict[str, Any]:
+    """The fields that `by` and the benchmark's own effects give. This adds to `notes`."""
+    with_effects = [] if job.is_fitted else list(factors)
+    for spec in () if job.is_fitted else job.benchmark.effects:
+        with suppress(MbenchError):  # what is left to score may have one level only
+            factor = find_factor(spec, parts[0].half.dataset.target, job.benchmark.name)
+            with_effects += [] if factor in with_effects else [factor]
+    if not (factors or with_effects):
+        return {}
+    breakdown = Breakdown(job, [_part(job, part) for part in parts], notes)
+    of_subjects = [factor for factor in factors if factor.describes == "subject"]
+    return {
+        "by": [one for factor in factors for one in breakdown.conditions(factor)],
+        "subject_differences": [d for f in of_subjects for d in breakdown.subject_differences(f)],
+        "effects": [effect for factor in with_effects for effect in breakdown.effects(factor)],
+    }
+
+
+def _part(job: Job, measured: Measured) -> Part:
+    """A metric that takes predictions is given its own held-out ones, and fits nothing again."""
+    dataset, predicted = measured.half.dataset, next(iter(measured.predicted), None)
+    if job.is_fitted and job.metric.capabilities.takes_predictions and predicted:
+        tested = dataset.target["stimulus_id"].isin(list(predicted.split.tested("stimulus_id")))
+        target = dataset.target.isel(presentation=tested.values)
+        return Part(replace(dataset, target=target, train=None), predicted.assembly())
+    return Part(dataset, measured.source)
 
 
 @dataclass

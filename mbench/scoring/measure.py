@@ -1,16 +1,21 @@
 """A model and its controls through the metric, on each of a dataset's split targets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
 
 from mbench.core.assemblies import align
 from mbench.core.errors import MbenchError
+from mbench.core.features import Features
 from mbench.core.outcome import Outcome
+from mbench.core.plugin import made_in
+from mbench.core.readout import Predictions, Readout
 from mbench.data.splitting import SplitTarget
 from mbench.runtime.progress import progress
+from mbench.scoring.features import Reader
+from mbench.scoring.held_out import HeldOut
 from mbench.scoring.jobs import Job
 from mbench.scoring.predictions import Predicted
 from mbench.scoring.summary import Summary
@@ -19,6 +24,36 @@ ROUNDING = 1e-4
 MODEL = ""  # the model's summary goes by this name, beside those of the controls
 
 ByName = Mapping[str, Summary]
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One model, or one half of a cross-fitted one."""
+
+    half: HeldOut
+    features: Features
+    predictions: Predictions | None  # if the readout gives them
+    source: xr.DataArray
+    summaries: ByName
+    predicted: list[Predicted]
+
+
+def measure_model(job: Job, half: HeldOut, fresh: bool) -> Measured:
+    """The model and the controls, through the same folds."""
+    task = "" if job.is_fitted else job.benchmark.task
+    features = Reader(half.readout, half.model, job.extraction, task, fresh).read(half.dataset)
+    source, predictions = features.assembly, None
+    if not job.is_fitted:
+        predictions = half.readout.predict(source)
+        source = predictions.values.expand_dims(layer=[job.readout.name])
+
+    sources, plain = {MODEL: source}, made_in(Readout(), ())
+    every_layer = job.extraction.model_copy(update={"layers": None})
+    for control in job.controls:
+        own = Reader(plain, control, every_layer, fresh=fresh).read(half.dataset).assembly
+        if own.sizes["neuroid"] >= job.metric.capabilities.min_features:
+            sources[control.name] = own
+    return Measured(half, features, predictions, source, *measure(job, half.targets, sources))
 
 
 def measure(

@@ -112,6 +112,8 @@ def test_a_masked_model_fills_its_mask(kind, tmp_path):
     assert found == pytest.approx(expected, abs=1e-4)
     with pytest.raises(mbench.MbenchError, match="' not really' is 2: not, really"):
         ask(folder)
+    with pytest.raises(mbench.MbenchError, match="where the mask goes"):
+        ask(folder, choices={" no": 0, " yes": 1}, template="{text} [MASK] .")
 
 
 @pytest.mark.parametrize("kind", ["t5", "bart"])

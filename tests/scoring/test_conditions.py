@@ -13,6 +13,7 @@ from mbench.stats.ceiling import SAMPLING_VARIANCE
 from tests.support import learnable
 from tests.support.plugins import Hashed, features_of, table
 from tests.support.speakers import believer, prompt_file, whim
+from tests.support.tiny_models import save, tiny
 
 
 @pytest.fixture
@@ -146,3 +147,13 @@ def test_the_assemblies_line_up(bert_folder):
     np.testing.assert_allclose(few[0], by_trial[1, [5, 2, 5]], atol=0.02)
     whole = mbench.activations(bert_folder, "demo.tom")
     assert mbench.score(whole, "demo.tom").score == mbench.score(bert_folder, "demo.tom").score
+
+
+def test_each_half_of_a_cross_fitted_model_answers_what_it_has_not_seen(asking, tmp_path):
+    paired().to_csv(data := tmp_path / "data.csv", index=False)
+    base = save(tmp_path / "base", *tiny("gpt2", corpus=data.read_text() + " yes no wrong fine ?"))
+    tuned = mbench.train(base, data, epochs=1, cross_fit=True)
+    result = mbench.score(tuned, data, by="intent", **asking)
+    assert result.predictions["stimulus"].is_unique and len(result.predictions) == 60
+    assert [one.n_stimuli for one in result.by] == [30, 30] and result.effects[0].people.ci
+    assert any("tied embeddings" in note for note in result.notes)
