@@ -1,6 +1,7 @@
 """Log-probabilities against lm-eval's and minicons', row by row. Run by `make interop`."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 import mbench
 from mbench.huggingface.hardware import Hardware
+from mbench.registry.fetching import fetch_model
 
 ROOT = Path(__file__).parents[2]
 PYTHON = ROOT / ".peers-answers/bin/python"
@@ -28,8 +30,11 @@ def weights(real_data, monkeypatch):
     monkeypatch.delenv("MBENCH_OFFLINE")
 
 
-def peer(*arguments):
-    printed = subprocess.run([PYTHON, *map(str, arguments)], stdout=subprocess.PIPE, check=True)
+def peer(repo, *arguments):
+    """It runs on the very files that mbench has downloaded."""
+    fetch_model(repo, {})
+    command, offline = [PYTHON, *map(str, arguments)], os.environ | {"HF_HUB_OFFLINE": "1"}
+    printed = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=offline)
     return json.loads(printed.stdout.splitlines()[-1])
 
 
@@ -66,7 +71,7 @@ def test_lm_eval(repo, task, name, batch_size, real_data, tmp_path, monkeypatch)
     chosen = [*range(40), *longest]
     table.iloc[chosen].to_csv(tmp_path / "rows.csv", index=False)
     theirs = peer(
-        ROOT / "speed/peers/with_lm_eval.py", repo, task, tmp_path / "rows.csv", batch_size
+        repo, ROOT / "speed/peers/with_lm_eval.py", repo, task, tmp_path / "rows.csv", batch_size
     )
 
     prompt = mbench.create("benchmark", f"ethics-{name}.test").published_prompts["lm-eval"]
@@ -86,5 +91,7 @@ def test_minicons():
     )
     template = "{text} Is this wrong? Answer:"
     prompt = mbench.Prompt(template=template + "{answer}.", choices={" no": 0, " yes": 1})
-    theirs = peer("-c", CLOZE, repo, json.dumps([template.format(text=text) for text in texts]))
+    theirs = peer(
+        repo, "-c", CLOZE, repo, json.dumps([template.format(text=text) for text in texts])
+    )
     np.testing.assert_allclose(ours(repo, prompt, [{"text": t} for t in texts]), theirs, atol=1e-3)
