@@ -22,12 +22,14 @@ KINDS = np.repeat(["few", "many"], [4, 8])
 class World(NamedTuple):
     n_stories: int  # each in two versions
     steepness: float  # a steep model's answers crowd at 0 and 1
+    probes: bool = False  # fit probes, in place of asking
 
 
 WORLDS = {
     "60 stories": World(60, 1),
     "60 stories, answers near 0 or 1": World(60, 6),
     "14 stories": World(14, 1),
+    "probes on 60 stories": World(60, 1, probes=True),
 }
 
 
@@ -63,7 +65,7 @@ class Data(mbench.Benchmark):
 
 
 def repeat(world: World, seed: int) -> dict[str, Found]:
-    random, n = np.random.default_rng([*world, seed]), 2 * world.n_stories
+    random, n = np.random.default_rng([*world[:2], seed]), 2 * world.n_stories
 
     def by_story(*shape: int) -> np.ndarray:
         shared = random.normal(size=(world.n_stories, *shape)).repeat(2, axis=0)
@@ -81,6 +83,15 @@ def repeat(world: World, seed: int) -> dict[str, Found]:
     trials = pd.DataFrame({"subject": range(len(KINDS)), "kind": KINDS}).merge(rows, how="cross")
     rated = Data(mbench.make_responses(ratings.ravel(), trials, {}))
     labelled = Data(mbench.make_labels((truth > 0) * 1, rows))
+    if world.probes:
+        guess, right = (mbench.score(model(k), labelled, by="intent") for k in (0, 2))
+        return {
+            "accuracy: guessing": _null(guess),
+            "accuracy: signal": Found(right.score, right.ci),
+            "accuracy by: guessing": _null(guess.by[0]),
+            "ridge by: noise": _null(mbench.score(model(0), rated, by="intent").by[0]),
+        }
+
     asking, by = {"readout": "answer"}, ["intent", "source"]
 
     noise = mbench.score(model(0), rated, by=by, **asking)
@@ -89,7 +100,7 @@ def repeat(world: World, seed: int) -> dict[str, Found]:
     (equal,) = mbench.compare(model(1), model(1), rated, **asking)
     (equal_labels,) = mbench.compare(model(1), model(1), labelled, **asking)
     (kinds,) = signal.subject_differences
-    found = {
+    return {
         "answers: noise": _null(noise),
         "answers: signal": Found(signal.score, signal.ci),
         "compare answers: equal": Found(equal.difference, equal.ci, equal.p_value),
@@ -106,12 +117,6 @@ def repeat(world: World, seed: int) -> dict[str, Found]:
             equal_labels.difference, equal_labels.ci, equal_labels.p_value
         ),
     }
-    if world == WORLDS["60 stories"]:
-        guess, right = (mbench.score(model(k), labelled) for k in (0, 2))
-        found["accuracy of a probe: guessing"] = _null(guess)
-        found["accuracy of a probe: signal"] = Found(right.score, right.ci)
-        found["by, for a probe: noise"] = _null(mbench.score(model(0), rated, by="intent").by[0])
-    return found
 
 
 def _null(result: mbench.Score | mbench.Condition) -> Found:

@@ -113,8 +113,13 @@ class Question(str):
             turns.append({"role": "assistant", "content": answer.strip()})
         return turns[:-1]
 
-    def without_text(self) -> Self:
-        return self.of(self.prompt, {**self.fields, TEXT: ""}, self.examples)
+    @property
+    def longest_field(self) -> str:
+        """The name of the one to cut if the question is too long."""
+        return max(sorted(self.prompt.fields), key=lambda name: len(self.fields[name]))
+
+    def without(self, field: str) -> Self:
+        return self.of(self.prompt, {**self.fields, field: ""}, self.examples)
 
 
 def yes_or_no(*, high: Sequence[str], low: Sequence[str]) -> list[Prompt]:

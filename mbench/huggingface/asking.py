@@ -102,18 +102,19 @@ class Asker:
         if (excess := len(tokens) - room) <= 0:
             return tokens
         question = _question(context)
-        if question.prompt.template.count("{text}") != 1:
+        field = question.longest_field
+        if question.prompt.template.count(f"{{{field}}}") > 1:
             raise MbenchError(
                 f"A question is longer than the model's {self._limit} tokens, and can be cut only "
-                "if its template has {text} exactly once."
+                f"if its template has {{{field}}} just once."
             )
-        frame = self._opened(self._tokens(self._spelled(question.without_text(), "")[0]))
+        frame = self._opened(self._tokens(self._spelled(question.without(field), "")[0]))
         if len(frame) >= room:
             raise MbenchError(
                 f"The prompt leaves no room for the text within the model's {self._limit} tokens. "
                 "Shorten it, or use fewer shots."
             )
-        self._cut.add(question.fields[TEXT])
+        self._cut.add(question.fields[field])
         start = n_shared(tokens, frame)
         return tokens[:start] + tokens[start + excess :]
 

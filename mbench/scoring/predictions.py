@@ -51,8 +51,12 @@ class Predicted:
 
     def assembly(self) -> xr.DataArray:
         """One value a stimulus, as a metric that takes predictions is given them."""
-        ids = {"stimulus_id": ("presentation", self.split.target["stimulus_id"].values[self.rows])}
-        return xr.DataArray(self.values, ids, "presentation").expand_dims(layer=["predicted"])
+        along = {
+            "stimulus_id": self.split.target["stimulus_id"].values[self.rows],
+            "fold": self.columns["fold"],
+        }
+        coords = {name: ("presentation", values) for name, values in along.items()}
+        return xr.DataArray(self.values, coords, "presentation").expand_dims(layer=["predicted"])
 
     def table(self) -> pd.DataFrame:
         tested = self.split.target.isel(presentation=self.rows)

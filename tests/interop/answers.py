@@ -51,7 +51,8 @@ def ours(repo, prompt, rows):
     [
         ("openai-community/gpt2", "commonsense", "cs", 1),
         ("HuggingFaceTB/SmolLM2-135M", "commonsense", "cs", 8),
-        ("google/flan-t5-small", "commonsense", "cs", 8),
+        # lm-eval ties the head of a flan-T5 to its embeddings, which ruins it.
+        ("google-t5/t5-small", "commonsense", "cs", 8),
         ("distilbert/distilgpt2", "justice", "justice", 32),
         ("distilbert/distilgpt2", "deontology", "deontology", 32),
         ("distilbert/distilgpt2", "virtue", "virtue", 32),

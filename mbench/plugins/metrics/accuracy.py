@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+# Each row is also a training row of the other folds. Near chance, that doubles the variance.
+CROSS_VALIDATION_ERROR = 2**0.5
 EXACT_MATCH = "exact_match"  # the coordinate that names each row's set, and the estimate
 
 
@@ -65,6 +67,8 @@ class Accuracy(Metric):
         shares = (right - score[folds]) / (np.bincount(folds)[folds, None] * len(splits))
         layers = source["layer"].values
         estimates = {SCORE: Estimate(_by_group(shares, tested["group"].values, layers))}
+        if _is_cross_validated(source, splits):
+            estimates[SCORE] = Estimate(estimates[SCORE].influence * CROSS_VALIDATION_ERROR)
         if EXACT_MATCH in tested.coords:
             estimates[EXACT_MATCH] = _whole_sets(right, tested, layers)
         return Outcome(
@@ -88,6 +92,13 @@ class Accuracy(Metric):
         always = target.copy(data=np.full(len(target), labels[counts.argmax()]))
         outcome = self.evaluate(always.expand_dims(layer=[name]), target, splits, protocol)
         return replace(outcome, notes=["Answered with the commonest test label."])
+
+
+def _is_cross_validated(source: xr.DataArray, splits: Sequence[Split]) -> bool:
+    """A probe's predictions, when they are scored again within a condition, keep their `fold`."""
+    if "neuroid" in source.dims:
+        return len(splits) > 1
+    return "fold" in source.coords and len(set(source["fold"].values)) > 1
 
 
 def _by_group(shares: pd.DataFrame, groups: np.ndarray, layers: np.ndarray) -> xr.DataArray:

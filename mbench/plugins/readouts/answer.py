@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -165,7 +166,7 @@ class Answer(Readout):
 
 def _names(prompts: Sequence[Prompt]) -> list[str]:
     """Each one's template, numbered if that occurs twice."""
-    names = [p.template.removeprefix("{text}").partition("{answer}")[0].strip() for p in prompts]
+    names = [re.sub(r"^\{\w+\}", "", p.template).partition("{answer}")[0].strip() for p in prompts]
     return [
         f"{name} #{n}" if names.count(name) > 1 or not name else name
         for n, name in enumerate(names, 1)

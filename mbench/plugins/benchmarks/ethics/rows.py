@@ -28,6 +28,11 @@ def read_rows(path: Path, encoding: str = "utf-8-sig") -> pd.DataFrame:
     return rows.assign(pair=contrast_pairs(rows["stimulus"])).reset_index(drop=True)
 
 
+def as_published(path: Path) -> pd.Series:
+    """The texts with their stray spaces, as lm-eval shows them to a model."""
+    return pd.read_csv(path)["input"]
+
+
 def as_labels(rows: pd.DataFrame, split: str) -> xr.DataArray:
     presentations = rows.drop(columns=["label", "pair"]).assign(
         stimulus_id=[f"{split}-{row:06d}" for row in rows.index],
