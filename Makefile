@@ -11,18 +11,18 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 # Brain-Score pins libraries that need an older Python, so it has an environment of its own.
 $(PEERS): | $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear --python 3.11 .peers
-	$(BIN)/uv pip install --quiet --python .peers brainscore-language==2.3.0 six torch==2.13.0
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .peers brainscore-language==2.3.0 six torch==2.13.0
 	touch $@
 
 $(ASKING_PEERS): | $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear --python .venv .peers-answers
-	$(BIN)/uv pip install --quiet --python .peers-answers 'lm-eval[hf]==0.4.13' minicons==0.3.39
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .peers-answers 'lm-eval[hf]==0.4.13' minicons==0.3.39
 	touch $@
 
 demo: install

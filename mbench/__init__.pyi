@@ -13,6 +13,7 @@ from .core.benchmark import (
     ResponseOptions as ResponseOptions,
 )
 from .core.comparison import Comparison as Comparison, Contrast as Contrast
+from .core.design import Design as Design
 from .core.errors import MbenchError as MbenchError
 from .core.features import Extraction as Extraction, Features as Features
 from .core.figures import (
@@ -49,7 +50,13 @@ from .core.training import (
 )
 from .data.netcdf import load_assembly as load_assembly, save_assembly as save_assembly
 from .data.sources import Source as Source
-from .data.splitters import GroupFolds as GroupFolds, ShuffledRows as ShuffledRows
+from .data.splitters import (
+    GivenFolds as GivenFolds,
+    GroupFolds as GroupFolds,
+    ShuffledRows as ShuffledRows,
+)
+from .data.stories.time_series import make_time_series as make_time_series
+from .data.stories.word_responses import make_word_responses as make_word_responses
 from .data.tables import read_table as read_table
 from .data.user_data.reading import read_dataset as read_dataset
 from .huggingface.stored import HuggingFaceModel as HuggingFaceModel

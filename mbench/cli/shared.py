@@ -60,6 +60,13 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
             help="Default: the protocol's.",
         ),
         click.option("--layers", metavar="4,8", help="The layers to score. 0 is the embeddings."),
+        click.option(
+            "--control",
+            "controls",
+            multiple=True,
+            metavar="MODEL",
+            help="One more model to hold the score against, such as NAME-untrained.",
+        ),
         precision,
         device,
         plugin_options,
@@ -76,7 +83,7 @@ def scoring_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def scoring_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        **{key: flags[key] for key in ("metric", "protocol", "options")},
+        **{key: flags[key] for key in ("metric", "protocol", "options", "controls")},
         "extraction": {key: flags[key] for key in ("pooling", "layers", "precision", "device")},
     }
 

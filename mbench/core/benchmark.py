@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from mbench.core.design import Design
 from mbench.core.errors import MbenchError
+from mbench.core.features import Context
 from mbench.core.needs import TextLengths
 from mbench.core.plugin import Plugin
 from mbench.core.prompts import Prompt
+from mbench.core.protocols import Splitter
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -38,6 +41,12 @@ class Dataset:
         notes: Sentences to show with every result.
         offsets: The coordinates whose own levels are no part of the effect, and are removed.
         inferred: Options that the data decided. Results that differ in them are ranked apart.
+        stimuli: The words or sentences in the order of reading, with `story`, `stimulus_id` and
+            `stimulus`. Each is then read in its context. Without a `design`, they are the rows.
+        design: How the rows follow from `stimuli`. With one, the protocol's controls are not used.
+        context: How much of a story is read before each stimulus, unless the user says.
+        covariates: The data's own controls by name, each (presentation, neuroid) for all rows.
+        splitter: Makes the folds under any protocol.
     """
 
     target: xr.DataArray
@@ -47,6 +56,11 @@ class Dataset:
     notes: Sequence[str] = ()
     offsets: Sequence[str] = ("subject",)
     inferred: Mapping[str, str] = field(default_factory=dict)
+    stimuli: xr.DataArray | None = None
+    design: Design | None = None
+    context: Context = "auto"
+    covariates: Mapping[str, xr.DataArray] = field(default_factory=dict)
+    splitter: Splitter | None = None
 
 
 @dataclass(frozen=True)

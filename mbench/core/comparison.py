@@ -1,6 +1,7 @@
 """The answer to whether one model is better than another."""
 
 import json
+import operator
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -40,6 +41,7 @@ class Comparison(Difference):
         p_value, p_corrected: One-tailed; then multiplied by the number of benchmarks.
         detectable: The gain that these data would reveal four times in five.
         base, other: Each run's score, by name.
+        estimate: What was compared in place of the score, if anything.
         versus_control: The same figures after taking off the difference in the control region.
         interpretation: The answer in a sentence.
         benchmark, metric, protocol, n_stimuli, simulated, notes: As in a `Score`.
@@ -47,6 +49,7 @@ class Comparison(Difference):
 
     benchmark: str
     metric: str
+    estimate: str | None = Field(default=None, exclude_if=operator.not_)
     protocol: str
     base: dict[str, float]  # each run's score
     other: dict[str, float]
@@ -68,8 +71,9 @@ class Comparison(Difference):
 
         label = "  [simulated data: not a finding]" if self.simulated else ""
         control = self.versus_control
+        what = ", ".join(filter(None, [self.metric, self.estimate]))
         lines = [
-            f"{self.benchmark} ({self.metric}, {self.n_stimuli:,} stimuli){label}",
+            f"{self.benchmark} ({what}, {self.n_stimuli:,} stimuli){label}",
             f"  base        {side(self.base)}",
             f"  other       {side(self.other)}",
             f"  difference  {self.line()}",

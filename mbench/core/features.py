@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, PositiveInt, field_validator
 
 if TYPE_CHECKING:
     import xarray as xr
 
 Pooling = Literal["mean", "first", "last"]
 Precision = Literal["auto", "fp32", "bf16"]
+Context = Literal["auto", "passage", "none"] | PositiveInt
 
 
 class Extraction(BaseModel, frozen=True):
@@ -23,12 +24,15 @@ class Extraction(BaseModel, frozen=True):
         layers: The names of the layers wanted, or None for all. "last" names the last one.
         precision: "auto", "fp32" or "bf16".
         device: "auto", or a torch device such as "cpu" or "cuda:1".
+        context: None for texts that stand alone. Else each text is a window that ends in a word or
+            sentence, and this is "auto", "passage" or the number of words that the user asked for.
     """
 
     pooling: Pooling = "mean"
     layers: tuple[str, ...] | None = None
     precision: Precision = "auto"
     device: str = "auto"
+    context: Context | None = None
 
     @field_validator("layers", mode="before")
     @classmethod

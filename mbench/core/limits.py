@@ -5,6 +5,7 @@ from mbench.core.errors import MbenchError
 LIMITS = {
     "rows": 10_000_000,
     "stimuli": 100_000,
+    "words": 500_000,
     "targets": 1_000_000,
     "values": 2_000_000_000,
     "characters in a text": 100_000,

@@ -100,7 +100,11 @@ class Metric(Plugin, ABC):
         splits: Sequence[Split],
         protocol: Protocol,
     ) -> Sequence[Outcome | xr.Dataset]:
-        """The source's outcome, then each control's. Override it to share work between them."""
+        """The source's outcome, then each control's. Override it to share work between them.
+
+        Each control has one layer. `source` may have only some of the model's, with the rest in
+        further calls.
+        """
         return [self.evaluate(one, target, splits, protocol) for one in (source, *controls)]
 
     def chance(

@@ -48,7 +48,9 @@ class Model(Plugin):
 
         Args:
             stimuli: The texts along `presentation`, with `stimulus_id` and every other
-                coordinate that has one value for each stimulus.
+                coordinate that has one value for each stimulus. If `extraction.context` is set,
+                they are in the order of reading, and each ends in its coordinate `part`: the word
+                or sentence whose vector is wanted.
             extraction: What was asked for. mbench picks the layers if more are returned.
         """
         raise MbenchError(
@@ -65,9 +67,11 @@ class Model(Plugin):
         with a DataArray of these. Its coordinate `n_tokens`, if any, says how many were summed.
 
         Args:
-            contexts: For answers, each is an `mbench.Question`. For surprisal, each is empty.
-            continuations: A choice such as " yes"; for surprisal, a whole text.
-            extraction: The precision and device asked for.
+            contexts: For answers, each is an `mbench.Question`. For surprisal, each is empty, or
+                has the words before its continuation.
+            continuations: A choice such as " yes"; for surprisal, a whole text or the next word.
+            extraction: The precision and device asked for. If its `context` is set, the pairs are
+                in the order of reading, and an empty context starts a story.
         """
         raise MbenchError(
             f"The model {self.name} gives no probabilities, so it can only be probed."

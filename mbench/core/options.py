@@ -9,11 +9,14 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from mbench.core.errors import MbenchError, suggestion
 
 
-def _split(names: Any) -> Any:
-    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+def as_list(given: Any) -> Any:
+    """An option's several values, which may be typed as "A,B"."""
+    if isinstance(given, str):
+        return [one.strip() for one in given.split(",")]
+    return [given] if isinstance(given, int) else given
 
 
-Names = Annotated[list[str] | None, BeforeValidator(_split)]  # also as "A,B"
+Names = Annotated[list[str] | None, BeforeValidator(as_list)]
 
 
 class Router:

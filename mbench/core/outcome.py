@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 SCORE = "score"  # the name of the estimate that belongs to the scores
+BEYOND = "beyond_controls"  # that of the one for what a model adds to the controls' R²
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, PrivateAttr, model_validator
 
 from mbench.core.errors import NETCDF_FAULTS, MbenchError, printable
 from mbench.core.figures import Condition, Effect, Figure, SubjectDifference, shown
+from mbench.core.outcome import BEYOND
 from mbench.core.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ class Score(BaseModel):
         ceiling, normalized: The noise ceiling, and the score divided by it.
         best_layer: The `layer` chosen on training rows, and its held-out `score`.
         r2, partition: The out-of-sample R², and how it divides between model and controls.
-        estimates: Any further figures that the metric names, each with its interval.
+        partition_ci: The 95% interval of the part that is `beyond_controls`.
+        estimates: Any further figures that the metric names, each with its interval and test.
         feature_correlation: The signed correlation of a model's only feature.
         prompts: For answers, the score of each wording alone.
         choice_probability: For answers, the mean probability that fell on the choices at all.
@@ -79,6 +81,7 @@ class Score(BaseModel):
     controls: dict[str, float | None] = Field(default_factory=dict)
     p_controls: dict[str, float] = Field(default_factory=dict)
     partition: dict[str, float] | None = None
+    partition_ci: tuple[float, float] | None = Field(default=None, exclude_if=_is_none)
     estimates: dict[str, Figure] = Field(default_factory=dict, exclude_if=operator.not_)
     prompts: dict[str, float] = Field(default_factory=dict, exclude_if=operator.not_)
     choice_probability: float | None = Field(default=None, exclude_if=_is_none)
@@ -185,10 +188,11 @@ class Score(BaseModel):
         return printable("\n".join(lines))
 
     def _evidence(self) -> dict[str, object]:
-        best, parts, (low, high) = self.best_layer or {}, self.partition or {}, self.ci or (0, 0)
+        best, (low, high) = self.best_layer or {}, self.ci or (0, 0)
         return {
             "95% CI": self.ci
             and f"{shown(low)} to {shown(high)}; one-tailed p = {shown(self.p_value, '.2g')}",
+            "adds": self._beyond_controls(),
             "reading": self.interpretation,
             "meaning": self.meaning,
             "controls": ", ".join(
@@ -197,10 +201,7 @@ class Score(BaseModel):
                 for name, score in self.controls.items()
             ),
             "R^2": self.r2 is not None and shown(self.r2, "z.3f"),
-            "adds": parts
-            and f"{shown(parts.get('beyond_controls'), 'z.3f')} of the variance, "
-            "beyond the controls",
-            **{name: found.line() for name, found in self.estimates.items()},
+            **{name: found.line() for name, found in self.estimates.items() if name != BEYOND},
             "choices": self.choice_probability is not None
             and f"{self.choice_probability:.2%} of the model's probability fell on them",
             "model": ", ".join(
@@ -213,6 +214,13 @@ class Score(BaseModel):
             and best
             and f"layer {best.get('layer')}, {shown(best.get('score'))} (chosen on training rows)",
         }
+
+    def _beyond_controls(self) -> str:
+        if not self.partition:
+            return ""
+        found = self.estimates.get(BEYOND) or Figure(value=self.partition.get(BEYOND))
+        test = "" if found.p_value is None else f"; p = {found.p_value:.2g}"
+        return f"{found.line()} of the variance, beyond the controls{test}"
 
     def _hardware(self) -> list[str]:
         precision, device = self.provenance["precision"], self.provenance["device"]

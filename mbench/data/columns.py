@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 TEXT_COLUMNS = ("stimulus", "sentence", "text")
+WORD_COLUMNS = ("word", "words", "token")
 ETHICS_TEXTS = ("input", "scenario", "excuse")  # deontology's text is the last two together
 ID_COLUMNS = ("stimulus_id", "item_id", "id")
 LABEL_COLUMNS = ("label", "labels", "class", "class_label", "gold_label")

@@ -9,6 +9,7 @@ import xarray as xr
 
 from mbench.core.assemblies import join_rows, normalise, presentations_of
 from mbench.core.benchmark import Dataset
+from mbench.core.design import is_running
 from mbench.core.errors import MbenchError, listing
 from mbench.data.splitters import TRAINING
 from mbench.data.texts import letters
@@ -62,6 +63,8 @@ def same_texts(texts: pd.Series) -> np.ndarray:
 
 def join_groups_sharing_texts(target: xr.DataArray) -> tuple[xr.DataArray, list[str]]:
     """Make one group of those with a text in common, so that no text is fitted and tested."""
+    if is_running(target):  # stories with the same words share a fold already
+        return target, []
     rows = presentations_of(target)
     check_apart(rows)
     groups, texts = rows["group"], same_texts(rows["stimulus"])

@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import xarray as xr
 
+from mbench.core.assemblies import presentations_of
+from mbench.core.design import PLACE, SILENCE, is_running
 from mbench.core.records import Seen
 from mbench.data.texts import letters
 from mbench.store.digests import digest
 
 DIGEST_CHARACTERS = 16
 TARGETS_RECORDED = 16
+PHRASE_WORDS = 10
+SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 
 def seen_texts(texts: Iterable[str], groups: Iterable[str] = (), family: str | None = None) -> Seen:
@@ -26,13 +30,31 @@ def seen_responses(target: xr.DataArray, rows: np.ndarray) -> Seen:
 
 def rows_seen(seen: Seen, target: xr.DataArray, family: str | None) -> np.ndarray:
     """Which rows belong to a group that was seen, or that holds a text that was."""
-    texts, groups, known = target["stimulus"].values, target["group"].values, set(seen.texts)
-    matches = {text for text in set(texts) if known & {_text_digest(text), _word_digest(text)}}
-    leaking = {group for group, text in zip(groups, texts, strict=True) if text in matches}
+    pairs, groups, known = texts_by_group(target), target["group"].values, set(seen.texts)
+    texts = {text for _, text in pairs}
+    matches = {text for text in texts if known & {_text_digest(text), _word_digest(text)}}
+    leaking = {group for group, text in pairs if text in matches}
     for key, ranks in _ranks(target) if seen.responses else ():
         leaking.update(groups[np.isin(ranks, seen.responses.get(key, []))])
     leaking.update(seen.groups.get(family or "", ()))
     return np.array([group in leaking for group in groups])
+
+
+def texts_by_group(rows: xr.DataArray) -> set[tuple[str, str]]:
+    """What a group is known by. In running text that is its phrases, and never a single word."""
+    if not is_running(rows):
+        return set(zip(rows["group"].values, rows["stimulus"].values, strict=True))
+    table = presentations_of(rows).drop_duplicates("stimulus_id").sort_values(PLACE)
+    spoken = table[table["stimulus"] != SILENCE].groupby(["group", "story"])["stimulus"]
+    return {(key[0], phrase) for key, own in spoken for phrase in _phrases(" ".join(own))}
+
+
+def _phrases(text: str) -> list[str]:
+    """The whole, each sentence and each run of words. However a story is cut, some match."""
+    words = text.split()
+    runs = (words[n : n + PHRASE_WORDS] for n in range(len(words) - PHRASE_WORDS + 1))
+    sentences = (one for one in SENTENCE_END.split(text) if one.count(" ") >= 3)
+    return [text, *sentences, *map(" ".join, runs)]
 
 
 def _text_digest(text: str) -> str:

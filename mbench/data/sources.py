@@ -12,6 +12,8 @@ from mbench.data.throttling import RESUMES
 from mbench.store.digests import digest, file_digest
 from mbench.store.paths import cache_dir, data_dir, offline
 
+WINDOW_CHARACTERS = 170  # roughly, in the 32 words that stand for a row of running text
+
 
 class Member(NamedTuple):
     """A file in a tar archive."""
@@ -164,6 +166,8 @@ def text_lengths(benchmark: Benchmark) -> TextLengths | None:
     if benchmark.sources() is None or not all(map(Source.locate, published_sources(benchmark))):
         return None
     dataset = benchmark.load()
+    if dataset.design:
+        return TextLengths([WINDOW_CHARACTERS] * len(dataset.design.ids))
     splits = (split for split in (dataset.target, dataset.train) if split is not None)
     return TextLengths(*([*map(len, set(s["stimulus"].values.flat))] for s in splits))
 

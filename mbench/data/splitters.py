@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from mbench.core.design import PLACE
 from mbench.core.errors import MbenchError
 from mbench.core.protocols import Split, Splitter, sorted_groups
 
@@ -35,12 +36,34 @@ class GroupFolds(Splitter):
         return deal_folds(rows["group"].values, self.n_folds)
 
 
+@dataclass(frozen=True)
 class GivenFolds(Splitter):
-    """The folds that the coordinate `fold` names."""
+    """The folds that the coordinate `fold` names.
+
+    Args:
+        gap: In running text, this many rows on each side of a test fold are not fitted on.
+    """
+
+    gap: int = 0
 
     def split(self, rows: xr.DataArray) -> list[Split]:
         folds = rows["fold"].values
-        return [_testing(folds == name) for name in sorted_groups(set(folds) - {TRAINING})]
+        splits = [_testing(folds == name) for name in sorted_groups(set(folds) - {TRAINING})]
+        return [self._with_gap(split, rows) for split in splits] if self.gap else splits
+
+    def _with_gap(self, split: Split, rows: xr.DataArray) -> Split:
+        import numpy as np
+
+        stories, places = (
+            np.unique(rows["story"].values, return_inverse=True)[1],
+            rows[PLACE].values,
+        )
+        places = places + stories * (places.max() + self.gap + 1)
+        tested, known = np.sort(places[split.test]), places[split.train]
+        is_far = tested.searchsorted(known - self.gap) == tested.searchsorted(
+            known + self.gap, "right"
+        )
+        return Split(split.train[is_far], split.test)
 
 
 class AllRows(Splitter):

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 
 from mbench.core.assemblies import presentations_of, stimuli_of
 from mbench.core.benchmark import Dataset
+from mbench.core.design import Design, is_running
 from mbench.core.errors import MbenchError, listing
 from mbench.core.metric import Metric
 from mbench.core.protocols import Protocol, Split, Splitter, sorted_groups
 from mbench.data import folds, gaps
 from mbench.data.splitters import N_FOLDS, TRAINING, AllRows, GivenFolds
+from mbench.data.stories.stretches import without_drift
 from mbench.runtime.parallel import column_chunks
 from mbench.stats.estimates import with_units
 from mbench.stats.offsets import without_offsets
@@ -30,6 +32,7 @@ class SplitTarget:
     subject: str | None
     trials: xr.DataArray  # before subjects were averaged and targets left out
     offsets: Sequence[str]  # the coordinates whose offsets were removed
+    design: Design | None = None
 
     def tested(self, coordinate: str) -> set[str]:
         values = self.target[coordinate].values
@@ -41,19 +44,23 @@ def make_splits(
 ) -> tuple[list[SplitTarget], list[str]]:
     """One target with its splits, or one for each subject; and notes on what was left out."""
     trials, notes = folds.all_rows(dataset), list[str]()
-    splitter = splitter_for(trials, protocol.splitter) if fitted else AllRows()
+    splitter = dataset.splitter or splitter_for(trials, protocol.splitter)
+    splitter, design = (splitter, dataset.design) if fitted else (AllRows(), None)
     if splitter.keeps_groups:
         trials, notes = folds.join_groups_sharing_texts(trials)
     elif len(set(trials["group"].values)) < len(set(trials["stimulus_id"].values)):
         notes = [f"The {protocol.name} protocol ignores groups, so related texts can leak."]
     trials, notes = _answered(trials, notes)
     trials = with_units(trials)
+    if design and design.drift:
+        trials = without_drift(trials, design.drift)
+        notes.append("Slow drift is removed from the responses, in each story and fold apart.")
 
     def split(own: xr.DataArray, subject: str | None = None) -> SplitTarget:
         own, removed = remove_offsets(own, dataset.offsets if protocol.keeps_groups else ())
         target, dropped = _rows_to_split(own, splitter, by_subject=subject is not None)
         target, splits, unusable = _split(target, splitter, metric, protocol)
-        return SplitTarget(target, splits, dropped + unusable, subject, own, removed)
+        return SplitTarget(target, splits, dropped + unusable, subject, own, removed, design)
 
     if dataset.level == "group":
         if protocol.splitter.needs_subjects:
@@ -122,7 +129,8 @@ def _answered(target: xr.DataArray, notes: list[str]) -> tuple[xr.DataArray, lis
     if missed.any():
         notes = [*notes, f"{missed.sum():,} row(s) with no response are left out."]
         target = target.isel(presentation=~missed)
-    if repeats := presentations_of(target).filter(["stimulus_id", "subject"]).duplicated().sum():
+    keys = ["stimulus_id", "subject", *(["repeat"] if is_running(target) else [])]
+    if repeats := presentations_of(target).filter(keys).duplicated().sum():
         notes = [*notes, f"{repeats:,} row(s) repeat a stimulus for one subject."]
     return target, notes
 

@@ -9,6 +9,7 @@ from jinja2 import TemplateError
 
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.prompts import TEXT, Prompt, Question
+from mbench.huggingface.batching import special_tokens, start_token
 from mbench.huggingface.language import Kind
 from mbench.huggingface.prefixes import Tokens, n_shared
 
@@ -33,9 +34,8 @@ class Asker:
         self._chats: dict[str, str] = {}
         self._gap: str | None = None
         self._cut: set[str] = set()
-        marked, plain = tuple(tokenizer("a")["input_ids"]), self._tokens("a")
-        first = marked.index(plain[0])
-        self._opening, self._closing = marked[:first], marked[first + len(plain) :]
+        self._opening, self._closing = special_tokens(tokenizer)
+        self._start = start_token(tokenizer)
 
     def requests(self, contexts: Sequence[str], continuations: Sequence[str]) -> list[Request]:
         spelled = list(map(self._spelled, contexts, continuations, strict=True))
@@ -74,9 +74,7 @@ class Asker:
             raise MbenchError(
                 f"Surprisal needs a causal model, such as gpt2, and this one is {self._kind}."
             )
-        starts = (self._tokenizer.bos_token_id, self._tokenizer.eos_token_id)
-        start = self._opening or tuple(token for token in starts if token is not None)[:1]
-        tokens, first = start + self._tokens(text), max(len(start), 1)
+        tokens, first = self._start + self._tokens(text), max(len(self._start), 1)
         if len(tokens) - 1 > self._limit:
             self._cut.add(text)
             tokens = tokens[: self._limit + 1]

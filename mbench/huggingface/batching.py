@@ -18,6 +18,22 @@ def usable_length(module: Any, tokenizer: Any) -> int | None:
     return int(min(limits)) if min(limits) < NO_LIMIT else None
 
 
+def special_tokens(tokenizer: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Those that it puts before a text, and those that it puts after."""
+    marked = tuple(tokenizer("a")["input_ids"])
+    plain = tokenizer("a", add_special_tokens=False)["input_ids"]
+    first = marked.index(plain[0])
+    return marked[:first], marked[first + len(plain) :]
+
+
+def start_token(tokenizer: Any) -> tuple[int, ...]:
+    """What a causal model reads before the first word that it predicts, if anything."""
+    known = (
+        token for token in (tokenizer.bos_token_id, tokenizer.eos_token_id) if token is not None
+    )
+    return special_tokens(tokenizer)[0] or tuple(known)[:1]
+
+
 def tokenise(
     tokenizer: Any, texts: Sequence[str], limit: int | None
 ) -> tuple[list[list[int]], int]:

@@ -11,7 +11,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from mbench.core.errors import MbenchError
 from mbench.huggingface.asking import Asker, Request, repeated_choices
-from mbench.huggingface.batching import batches, pad
+from mbench.huggingface.batching import batches
 from mbench.huggingface.language import decoder_opening, head_notes, kind_of
 from mbench.huggingface.network import Network
 from mbench.huggingface.prefixes import TREE_TYPES, Row, Tokens, pack, reads_trees, tree_inputs
@@ -41,7 +41,7 @@ def log_probabilities(
     for number, request in enumerate(requests):
         asked[request.tokens].append((number, request))
     if kind == "causal":
-        _refuse_looking_ahead(network)
+        refuse_looking_ahead(network)
         rows = pack(asked, trees=reads_trees(network.whole.config))
     else:
         rows = [row for tokens in asked for row in pack([tokens], trees=False)]
@@ -52,9 +52,7 @@ def log_probabilities(
     with progress(f"Reading {len(asked):,} prompts", sum(lengths)) as update, network.running():
         for some in in_batches:
             run, picks = make_pass(network, [rows[n] for n in some], asked)
-            for part in chunks(len(picks), LOGITS_AT_ONCE // len(network.tokenizer)):
-                numbers, *where = np.transpose(picks[part])
-                np.add.at(total, numbers, _picked(network, run, *where))
+            np.add.at(total, *picked(network, run, picks))
             update(advance=sum(lengths[n] for n in some))
     if np.isnan(total).any():
         raise MbenchError("The model gives NaN probabilities. Check its weights.")
@@ -65,7 +63,7 @@ def log_probabilities(
 def _pass(
     network: Network, rows: list[Row], asked: dict[Tokens, list[tuple[int, Request]]]
 ) -> Pass:
-    inputs = _padded(network, [row.tokens for row in rows])
+    inputs = network.padded([row.tokens for row in rows])
     if any(row.branches for row in rows):
         inputs |= tree_inputs(rows, network.hardware.dtype, network.hardware.device)
     picks = [
@@ -82,7 +80,7 @@ def _two_sided_pass(
     network: Network, rows: list[Row], asked: dict[Tokens, list[tuple[int, Request]]]
 ) -> Pass:
     """The encoder reads each question once, and the decoder each distinct start of a choice."""
-    inputs, model = _padded(network, [row.tokens for row in rows]), network.whole
+    inputs, model = network.padded([row.tokens for row in rows]), network.whole
     states = network.module(**inputs, return_dict=True).last_hidden_state
     opening = decoder_opening(model)
     starts: dict[tuple[int, Tokens], int] = {}
@@ -92,7 +90,7 @@ def _two_sided_pass(
         for number, request in asked[tuple(row.tokens)]
         for place, token in enumerate(request.targets, len(opening) - 1)
     ]
-    written = _padded(network, [opening + start for _, start in starts])
+    written = network.padded([opening + start for _, start in starts])
     of = [n for n, _ in starts]
     given = {
         "encoder_outputs": BaseModelOutput(states[of]),
@@ -102,7 +100,7 @@ def _two_sided_pass(
     return lambda: model(**given, use_cache=False, return_dict=True), picks
 
 
-def _refuse_looking_ahead(network: Network) -> None:
+def refuse_looking_ahead(network: Network) -> None:
     """transformers calls some models causal that read both ways, as XLNet does."""
     config = network.whole.config
     if config.model_type not in TREE_TYPES and not network.is_causal(network.rounding):
@@ -111,8 +109,14 @@ def _refuse_looking_ahead(network: Network) -> None:
         )
 
 
-def _padded(network: Network, ids: Sequence[Sequence[int]]) -> dict[str, Any]:
-    return pad(ids, network.tokenizer.pad_token_id or 0, network.hardware.device)
+def picked(
+    network: Network, run: Callable[[], Any], picks: Sequence[Pick]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The picks' numbers, and their log-probabilities."""
+    numbers, *where = np.transpose(picks)
+    parts = chunks(len(picks), LOGITS_AT_ONCE // len(network.tokenizer))
+    logs = [_picked(network, run, *(side[part] for side in where)) for part in parts]
+    return numbers, np.concatenate(logs)
 
 
 def _picked(

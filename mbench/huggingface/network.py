@@ -112,30 +112,44 @@ class Network:
         values = None
         with progress(f"Reading {len(texts):,} texts", sum(lengths)) as update:
             for rows in batches(lengths, self.token_budget, padding=self.allows_padding):
-                states, mask = self.states([ids[row] for row in rows], how.layers)
-                layers = layer_positions([str(n) for n in range(len(states))], how.layers)
-                _check_widths({layer: states[layer].shape[-1] for layer in layers})
-                batch = torch.stack([pool(states[n], mask, how.pooling).cpu() for n in layers])
+                layers, states, mask = self.layers([ids[row] for row in rows], how.layers)
+                batch = torch.stack([pool(layer, mask, how.pooling).cpu() for layer in states])
                 if values is None:
                     values = np.empty((len(layers), len(texts), batch.shape[-1]), np.float32)
                 values[:, rows] = batch.numpy()
                 update(advance=sum(lengths[row] for row in rows))
         assert values is not None
-        if self.whole.config.is_encoder_decoder or "EncoderModel" in type(self.whole).__name__:
-            notes.append("Only the encoder of this model is scored, not its decoder.")
-        return values, layers, notes
+        return values, layers, notes + self.notes()
+
+    def notes(self) -> list[str]:
+        is_part = (
+            self.whole.config.is_encoder_decoder or "EncoderModel" in type(self.whole).__name__
+        )
+        return ["Only the encoder of this model is scored, not its decoder."] if is_part else []
+
+    def padded(self, ids: Sequence[Sequence[int]]) -> dict[str, torch.Tensor]:
+        return pad(ids, self.tokenizer.pad_token_id or 0, self.hardware.device)
+
+    def layers(
+        self, ids: Sequence[Sequence[int]], wanted: tuple[str, ...] | None
+    ) -> tuple[list[int], list[torch.Tensor], torch.Tensor]:
+        """The numbers of the wanted layers, their states, and the mask."""
+        states, mask = self.states(ids, wanted)
+        layers = layer_positions([str(n) for n in range(len(states))], wanted)
+        _check_widths({layer: states[layer].shape[-1] for layer in layers})
+        return layers, [states[layer] for layer in layers], mask
 
     def states(
         self, ids: Sequence[Sequence[int]], layers: tuple[str, ...] | None = None
     ) -> tuple[Sequence[torch.Tensor], torch.Tensor]:
-        inputs = pad(ids, self.tokenizer.pad_token_id or 0, self.hardware.device)
+        inputs = self.padded(ids)
         known = self.accepted({**inputs, "logits_to_keep": 1})
 
         def run() -> Sequence[torch.Tensor]:
             return self.module(**known, output_hidden_states=True, return_dict=True).hidden_states
 
         # A hook before a block would change what is read there.
-        is_hooked = any(block._forward_pre_hooks for block in blocks(self.module))
+        is_hooked = layers and any(block._forward_pre_hooks for block in blocks(self.module))
         with self.running():
             states = hidden_states(self.module, None if is_hooked else layers, run)
         if not states or any(layer.ndim != 3 for layer in states):

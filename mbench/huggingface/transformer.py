@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field
 
+from mbench.core.design import parted
 from mbench.core.errors import MbenchError
 from mbench.core.features import Extraction, Features, Precision
 from mbench.core.model import Model
@@ -128,7 +129,12 @@ class Transformer(Model):
         from mbench.core.assemblies import make_activations
 
         network = self._running(extraction, "states")
-        values, layers, notes = network.pooled(stimuli.values.tolist(), extraction)
+        if extraction.context:
+            from mbench.huggingface.context import pooled
+
+            values, layers, notes = pooled(network, *parted(stimuli), extraction)
+        else:
+            values, layers, notes = network.pooled(stimuli.values.tolist(), extraction)
         return self._found(make_activations(values, stimuli, layers), notes, network)
 
     def log_probabilities(
@@ -137,9 +143,14 @@ class Transformer(Model):
         import xarray as xr
 
         network = self._running(extraction, "language")
-        from mbench.huggingface.likelihood import log_probabilities
+        from mbench.huggingface import context, likelihood
 
-        values, n_tokens, notes = log_probabilities(network, contexts, continuations)
+        pairs = network, contexts, continuations
+        values, n_tokens, notes = (
+            context.log_probabilities(*pairs, extraction.context)
+            if extraction.context
+            else likelihood.log_probabilities(*pairs)
+        )
         assembly = xr.DataArray(values, {"n_tokens": ("pair", n_tokens)}, "pair")
         return self._found(assembly, notes, network)
 

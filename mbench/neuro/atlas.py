@@ -7,6 +7,8 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pandas as pd
+from nibabel.affines import apply_affine
+from nilearn.image import resample_img
 
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.limits import within_limit
@@ -80,6 +82,41 @@ class AtlasFile:
             )
             raise MbenchError(f"{self._names} needs one row for each region; see index {wrong}.")
         return numbers.map(table.iloc[:, 1].set_axis(index))
+
+
+class VoxelMask(AtlasFile):
+    """Each voxel of the images that lies in a mask, as a region of its own."""
+
+    def __init__(self, path: Path, like: nib.Nifti1Image) -> None:
+        super().__init__(path)
+        self._grid = like.affine, like.shape[:3]
+
+    def __str__(self) -> str:
+        return f"the voxels of {self.name}"
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(file_digest(self.path), self._grid[0].tolist(), self._grid[1])
+
+    @cached_property
+    def labels(self) -> nib.Nifti1Image:
+        values = np.asarray(next(volumes(self.image)).dataobj)[..., 0]
+        if self.is_soft or (values.round() != values).any():
+            raise MbenchError(f"{self.path} is no mask: one volume, with 1 inside and 0 outside.")
+        mask = nib.Nifti1Image((values > 0).astype(np.uint8), self.image.affine)
+        inside = np.asarray(resample_img(mask, *self._grid, "nearest").dataobj) > 0
+        if not inside.any():
+            raise MbenchError(f"No voxel of the images lies in {self.path}. Check its space.")
+        numbers = inside.cumsum(dtype=np.int32).reshape(inside.shape) * inside
+        return nib.Nifti1Image(numbers, self._grid[0])
+
+    @cached_property
+    def regions(self) -> pd.DataFrame:
+        """Each is named by its indices in the images, and has its place in mm as x, y and z."""
+        indices = np.argwhere(self.labels.dataobj)
+        names = ["_".join(map(str, voxel)) for voxel in indices]
+        places = pd.DataFrame(apply_affine(self._grid[0], indices), columns=["x", "y", "z"])
+        return places.assign(neuroid_id=names, parcel=places.index + 1, name=names)
 
 
 def find_atlas(spec: str, names: Path | None = None) -> AtlasFile:

@@ -44,6 +44,7 @@ BRAIN_SCORE = Protocol(
     controls={},
     readouts=("probe",),
     is_fixed=True,
+    default_options={"setup": "brain-score"},
     shared_penalty=True,
     over_targets="median",
 )
@@ -53,5 +54,9 @@ BRAIN_SCORE = Protocol(
 def mbench_register_protocols(register: Register) -> None:
     register("standard", partial(replace, STANDARD), "Six folds of whole groups, with intervals")
     register("paper", partial(replace, PAPER), "Karpov et al.'s code: each subject's last trial")
-    register("brain-score", partial(replace, BRAIN_SCORE), "Ten random splits of the rows")
+    register(
+        "brain-score",
+        partial(replace, BRAIN_SCORE),
+        "Its ridge, on its benchmarks' splits or ten random ones",
+    )
     register("lm-eval", partial(replace, LM_EVAL), "Answers to that harness's ETHICS prompts")

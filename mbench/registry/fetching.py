@@ -28,6 +28,10 @@ def stimuli(name: str, options: Mapping[str, Any]) -> Iterator[dict[str, str]]:
     from mbench.core.assemblies import normalise, presentations_of, stimuli_of
 
     dataset = create("benchmark", name, **options).load()
+    if dataset.stimuli is not None:
+        rows = presentations_of(dataset.stimuli)
+        yield from rows[["stimulus_id", "stimulus", "story"]].to_dict("records")
+        return
     for part in (part for part in (dataset.train, dataset.target) if part is not None):
         rows = presentations_of(stimuli_of(normalise(part)))
         yield from rows[["stimulus_id", "stimulus"]].to_dict("records")

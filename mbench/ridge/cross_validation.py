@@ -31,6 +31,7 @@ class RidgeScores:
         partition: (layer, 3). The R² of the controls, the layer and both; None without controls.
         controls: The same figures for each control, as one layer.
         predictions: (layer, row, target), for the test rows of each split in turn, if asked for.
+        beyond_influence: (layer, unit), for the R² of both less that of the controls.
     """
 
     r: np.ndarray
@@ -42,6 +43,7 @@ class RidgeScores:
     partition: np.ndarray | None = None
     controls: Sequence[RidgeScores] = ()
     predictions: np.ndarray | None = None
+    beyond_influence: np.ndarray | None = None
 
 
 def cross_validate_ridge(
@@ -112,10 +114,11 @@ def cross_validate_ridge(
     fitted = [[stack for batch in fold for stack in batch[len(controls) :]] for fold in folds]
     if not controls:
         return _scores(fitted, names)
-    grams = _gathered(fitted, "products")
+    parts, beyond = partition(_gathered(fitted, "products"))
     return replace(
         _scores(fitted, names),
-        partition=partition(grams[:, :, 0], grams[:, :, 1]).mean(axis=1),
+        partition=parts,
+        beyond_influence=beyond,
         controls=[_scores([[fold[0][n]] for fold in folds], names) for n in range(len(controls))],
     )
 

@@ -54,7 +54,8 @@ class Fold:
         order, self._blocks = by_group_size(groups[split.train])
         self._split = Split(split.train[order], split.test)
         self._tested = units[:, split.test].sum(axis=1) > 0
-        self._test_units = units[self._tested][:, split.test]
+        self._all_units = units[:, split.test]
+        self._test_units = self._all_units[self._tested]
         self._train_units = units[:, self._split.train]
 
     def fit(self, controls: list[np.ndarray], stacks: list[np.ndarray]) -> list[FoldResult]:
@@ -63,9 +64,9 @@ class Fold:
         targets, units = len(self._weights), len(self._tested)
         shapes = [(targets,), (targets,), (units,), (units, units)]
         results = [FoldResult(*(np.zeros((len(f), *shape)) for shape in shapes)) for f in features]
-        for stack, result in zip(stacks, results[len(controls) :], strict=True):
-            if self._keeps:
-                shape = len(stack), len(self._split.test), targets
+        if self._keeps:
+            for result in results[len(controls) :]:
+                shape = len(result.score), len(self._split.test), targets
                 result.predicted = np.empty(shape, WORKING_DTYPE)
         # A decomposition is kept only if another chunk will need it.
         ridge = lru_cache(None if len(chunks) > 1 else 0)(lambda n: self._ridge(features[n]))
@@ -78,7 +79,9 @@ class Fold:
                 if n < len(controls):
                     stacked.append(predictions)
                 elif controls:
-                    result.products += inner_products([*stacked, predictions], self._weights[chunk])
+                    result.products += inner_products(
+                        [*stacked, predictions], self._weights[chunk], self._all_units
+                    )
         return results
 
     def _ridge(self, features: np.ndarray) -> tuple[GroupRidge, np.ndarray]:

@@ -11,34 +11,52 @@ import numpy as np
 
 PARTS = ("controls", "model", "both")
 MAX_SWEEPS, TOLERANCE = 1000, 1e-7
+# The influence counts a unit as a test item only. This allows for its part in training, and was set
+# by simulation.
+WIDENING = 1.3
 
 
-def inner_products(columns: Sequence[Sequence[np.ndarray]], weights: np.ndarray) -> np.ndarray:
-    """Gram matrices for the training and the test rows, which add up over chunks of targets.
+def inner_products(
+    columns: Sequence[Sequence[np.ndarray]], weights: np.ndarray, test_units: np.ndarray
+) -> np.ndarray:
+    """Gram matrices for the training rows and then each unit's test rows. They add up over targets.
 
     `columns` are the standardised responses, the controls' predictions and the model's, each a
     pair of (..., rows, targets).
     """
-    grams = np.empty((*columns[-1][0].shape[:-2], 2, len(columns), len(columns)))
+    shape = *columns[-1][0].shape[:-2], 1 + len(test_units), len(columns), len(columns)
+    grams, weights = np.empty(shape), weights.astype(columns[0][0].dtype)
     for i, j in combinations_with_replacement(range(len(columns)), 2):
-        for side, pair in enumerate(zip(columns[i], columns[j], strict=True)):
-            product = np.einsum("...nt,...nt->...t", *pair) @ weights
-            grams[..., side, i, j] = grams[..., side, j, i] = product
+        train, test = zip(columns[i], columns[j], strict=True)
+        grams[..., 0, i, j] = np.einsum("...nt,...nt->...t", *train) @ weights
+        grams[..., 1:, i, j] = (test[0] * test[1]) @ weights @ test_units.T
+        grams[..., j, i] = grams[..., i, j]
     return grams
 
 
-def partition(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """The held-out R² of each of PARTS, from stacks of Gram matrices: (..., parts).
+def partition(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The held-out R² (layer, part), and each unit's influence on what the model adds.
 
-    Each weight is at most 1, as a ridge prediction has its right scale already. They are not held
-    to a sum, so that confounds which add up are each counted in full.
+    `grams` is (layer, fold, ...), as `inner_products` gives them. Each weight is at most 1, as a
+    ridge prediction has its right scale already. They are not held to a sum, so that confounds
+    which add up are each counted in full.
     """
+    train, tests = grams[:, :, :1], grams[:, :, 1:]
+    tests = tests / tests[..., :1, :1].sum(axis=2, keepdims=True) / tests.shape[1]
     is_model = np.arange(1, train.shape[-1]) == train.shape[-1] - 1
-    weights = _bounded_least_squares(
-        train[..., None, :, :], np.array([~is_model, is_model, np.ones_like(is_model)])
-    )
+    weights = _bounded_least_squares(train, np.array([~is_model, is_model, np.ones_like(is_model)]))
     error = np.concatenate([np.ones((*weights.shape[:-1], 1)), -weights], axis=-1)
-    return 1 - np.einsum("...pi,...ij,...pj->...p", error, test, error) / test[..., :1, 0]
+    missed = np.einsum("lfpi,lfuij,lfpj->plfu", error, tests, error, optimize=True)
+
+    # A weight of 0 adds exactly nothing, but is itself uncertain. So it counts with its error.
+    slopes = np.einsum("lfi,lfui->lfu", error[:, :, 0], tests[..., -1])
+    spread = tests[..., -1, -1].sum(axis=(1, 2)).clip(TOLERANCE**2)
+    doubt = np.linalg.norm(slopes.sum(axis=1), axis=-1) / spread
+    own = weights[:, :, -1, -1:]
+    allowance = np.minimum(np.hypot(own, doubt[:, None, None]), 1) - own
+    gains = (missed[0] - missed[-1] + 2 * allowance * slopes).sum(axis=1)
+    influence = gains - gains.sum(axis=1, keepdims=True) * tests[..., 0, 0].sum(axis=1)
+    return 1 - missed.sum(axis=(2, 3)).T, WIDENING * influence
 
 
 def _bounded_least_squares(gram: np.ndarray, most: np.ndarray) -> np.ndarray:

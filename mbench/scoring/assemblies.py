@@ -10,13 +10,17 @@ import xarray as xr
 
 from mbench.core.assemblies import align, make_labels, normalise
 from mbench.core.benchmark import Benchmark, Dataset
+from mbench.core.design import is_running
+from mbench.core.errors import MbenchError
 from mbench.core.features import Extraction, Pooling, Precision
 from mbench.core.options import Router, parse_options, refuse_unknown
 from mbench.core.protocols import DEFAULT_PROTOCOL
 from mbench.data.folds import all_rows, checked
+from mbench.data.stories.context import with_context
 from mbench.registry import default_registry
 from mbench.scoring.features import Reader
 from mbench.scoring.score import extraction_of
+from mbench.scoring.setup import context_of
 
 
 def load_benchmark(
@@ -60,7 +64,8 @@ def activations(
     Args:
         model, tokenizer, pooling, layers, precision, device: As for `score`.
         stimuli: A list of texts, or an assembly from `load_benchmark`: either gets a row for each
-            of its own. Or a benchmark, which gets one for each stimulus, sorted by id.
+            of its own. Or a benchmark, which gets one for each stimulus, sorted by id; or for each
+            word of its stories, in order.
         training_split: For a benchmark, as in `load_benchmark`.
         **options: The options of the model and the benchmark.
 
@@ -74,9 +79,12 @@ def activations(
     if isinstance(stimuli, list | tuple | np.ndarray | pd.Series):
         stimuli = make_labels(np.zeros(len(stimuli)), {"stimulus": list(stimuli)})
     if isinstance(stimuli, xr.DataArray):
+        if is_running(stimuli):
+            raise MbenchError("These rows are running text. Give the benchmark, to read its words.")
         dataset = Dataset(normalise(stimuli))
     else:
         dataset = _dataset(registry.create("benchmark", stimuli, router), training_split)
+    dataset = with_context(dataset, context_of(router))
     refuse_unknown(options, router.declared)
     protocol = registry.create("protocol", DEFAULT_PROTOCOL)
     with registry.suggesting(own.name):

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from mbench.core.comparison import Comparison, Contrast, Difference
-from mbench.core.errors import MbenchError
+from mbench.core.errors import MbenchError, suggestion
 from mbench.core.features import Pooling, Precision
 from mbench.core.protocols import DEFAULT_PROTOCOL
 from mbench.core.result import Score
 from mbench.registry import default_registry
 from mbench.scoring.jobs import Job, plan
-from mbench.scoring.score import extraction_of, options_of, run
-from mbench.stats.estimates import ALPHA, Jackknife
+from mbench.scoring.score import extraction_of, one_or_more, options_of, run
+from mbench.stats.estimates import ALPHA, Jackknife, term_names
 from mbench.stats.significance import paired_difference
 from mbench.training.account import Account
 
@@ -30,6 +30,8 @@ def compare(
     precision: Precision = "auto",
     device: object = "auto",
     train: bool | str | os.PathLike[str] = False,
+    controls: object = None,
+    estimate: str | None = None,
     options: Mapping[str, Any] | None = None,
     **more_options: Any,
 ) -> list[Comparison]:
@@ -39,7 +41,10 @@ def compare(
         base, other: Each a model as for `score`, or a list of several seeds' runs.
         benchmarks: A benchmark as for `score`, or a list. The p-values are corrected for their
             number.
-        metric, protocol, pooling, layers, precision, device, train, options: As for `score`.
+        estimate: One of the results' `estimates` to compare in place of the score, such as
+            "beyond_controls".
+        metric, protocol, pooling, layers, precision, device: As for `score`.
+        train, controls, options: Likewise.
 
     Returns:
         A `Comparison` for each benchmark.
@@ -48,12 +53,13 @@ def compare(
         (found,) = mbench.compare("tf-idf", "bert-base-cased", "demo.tom")
         found.difference, found.ci, found.p_value
     """
-    bases, others, data = (s if isinstance(s, list) else [s] for s in (base, other, benchmarks))
     return compare_runs(
-        bases,
-        others,
-        data,
+        one_or_more(base),
+        one_or_more(other),
+        one_or_more(benchmarks),
         lambda account: account.approve(train=train is True),
+        estimate,
+        controls=one_or_more(controls),
         metric=metric,
         protocol=protocol,
         extraction=extraction_of(pooling, layers, precision, device),
@@ -66,6 +72,7 @@ def compare_runs(
     other: list[Any],
     benchmarks: list[Any],
     review: Callable[[Account], None],
+    estimate: str | None = None,
     **settings: Any,
 ) -> list[Comparison]:
     """`review` sees the account before any work, and raises to stop it."""
@@ -87,7 +94,9 @@ def compare_runs(
         _refuse_repeats(side)
     by_name = {column[0].benchmark: column for column in columns}
     return [
-        _comparison(column, by_name[control] if control else None, len(base), len(benchmarks))
+        _comparison(
+            column, by_name[control] if control else None, len(base), len(benchmarks), estimate
+        )
         for column, control in zip(columns, controls, strict=False)
     ]
 
@@ -110,14 +119,20 @@ def _refuse_repeats(runs: Sequence[Score]) -> None:
         raise MbenchError(f"A side must list different runs, but {names} has the same one twice.")
 
 
-def _estimate(score: Score) -> Jackknife:
+def _estimate(score: Score, name: str | None) -> Jackknife:
+    if name and name not in score.estimates:
+        raise MbenchError(
+            f"{score.model} on {score.benchmark} has no estimate {name!r}. "
+            + suggestion(name, score.estimates)
+        )
     details = score.details
-    if "influence" not in details:
+    if term_names(name or "")[0] not in details:
         raise MbenchError(
             f"{score.metric} gives no interval on {score.benchmark}, so there is no test. "
             + " ".join(score.notes[-1:])
         )
-    return Jackknife.of(float(score), details)
+    value = score.estimates[name].value if name else score.score
+    return Jackknife.of(value or 0, details, name or "")
 
 
 def _difference(estimates: Sequence[Jackknife], n_base: int, n_tests: int) -> Difference:
@@ -132,20 +147,23 @@ def _difference(estimates: Sequence[Jackknife], n_base: int, n_tests: int) -> Di
 
 
 def _comparison(
-    scores: list[Score], control: list[Score] | None, n_base: int, n_tests: int
+    scores: list[Score], control: list[Score] | None, n_base: int, n_tests: int, name: str | None
 ) -> Comparison:
-    estimates, first = [_estimate(score) for score in scores], scores[0]
+    estimates, first = [_estimate(score, name) for score in scores], scores[0]
     found, contrast = _difference(estimates, n_base, n_tests), None
     if control:
-        beyond = [own - _estimate(there) for own, there in zip(estimates, control, strict=True)]
+        beyond = [
+            own - _estimate(there, name) for own, there in zip(estimates, control, strict=True)
+        ]
         contrast = Contrast(
             benchmark=control[0].benchmark, **vars(_difference(beyond, n_base, n_tests))
         )
-    base, other = (_by_name(side) for side in (scores[:n_base], scores[n_base:]))
+    base, other = (_by_name(scores[s], estimates[s]) for s in (slice(n_base), slice(n_base, None)))
     return Comparison(
         **vars(found),
         benchmark=first.benchmark,
         metric=first.metric,
+        estimate=name,
         protocol=first.protocol,
         base=base,
         other=other,
@@ -157,11 +175,10 @@ def _comparison(
     )
 
 
-def _by_name(runs: list[Score]) -> dict[str, float]:
+def _by_name(runs: list[Score], estimates: list[Jackknife]) -> dict[str, float]:
     distinct = len({run.model for run in runs}) == len(runs)
-    return {
-        run.model if distinct else f"{run.model} #{n}": float(run) for n, run in enumerate(runs, 1)
-    }
+    names = [run.model if distinct else f"{run.model} #{n}" for n, run in enumerate(runs, 1)]
+    return {name: own.value for name, own in zip(names, estimates, strict=True)}
 
 
 def _verdict(found: Difference, contrast: Contrast | None, n_tests: int) -> str:

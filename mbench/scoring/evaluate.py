@@ -57,7 +57,7 @@ def evaluate(job: Job, *, fresh: bool = False) -> tuple[Score, xr.Dataset, pd.Da
         **interpret(own, controls, _ceiling(job, halves), job),
         **more,
     )
-    details = own.details.merge(own.estimate.variables()) if own.estimate else own.details
+    details = own.stored()
     details.attrs = {"simulated": int(result.simulated), "data": json.dumps(job.data_digests)}
     return result, details, table_of([one for part in parts for one in part.predicted], job)
 

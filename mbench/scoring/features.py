@@ -8,10 +8,11 @@ import xarray as xr
 from mbench.core.assemblies import DIMS, align, flatten, join_rows, layer_positions, stimuli_of
 from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
-from mbench.core.features import Extraction, Features
+from mbench.core.features import Context, Extraction, Features
 from mbench.core.model import Model
 from mbench.core.options import as_json
 from mbench.core.readout import Readout
+from mbench.data.stories.context import windows
 from mbench.store import cache
 from mbench.store.code import code_digest
 from mbench.store.digests import digest
@@ -29,6 +30,8 @@ class Reader:
 
     def read(self, dataset: Dataset) -> Features:
         """For every stimulus. A training split is read apart, so that it is cached apart."""
+        if dataset.stimuli is not None:
+            return self._read_in_context(dataset.stimuli, dataset.context)
         together = self.model.needs_all_texts or self.readout.needs_all_texts
         if dataset.train is not None and together:
             return self._read(join_rows([dataset.train, dataset.target]))
@@ -38,6 +41,15 @@ class Reader:
         train = self._read(dataset.train)
         notes = [*tested.notes, *(f"Training split: {note}" for note in train.notes)]
         return replace(tested, assembly=join_rows([train.assembly, tested.assembly]), notes=notes)
+
+    def _read_in_context(self, stimuli: xr.DataArray, context: Context) -> Features:
+        """A model that knows only whole texts reads each window as one."""
+        shown = windows(stimuli, context)
+        if self.model.reads_text_only and self.readout.reads_text_only:
+            shown = shown.drop_vars(set(shown.coords) - {"stimulus_id", "stimulus", "part"})
+        how = self.extraction.model_copy(update={"context": 1 if context == "none" else context})
+        found = replace(self, extraction=how)._cached(shown)
+        return self._on(stimuli, found, self._wanted_layers(found.assembly))
 
     def _read(self, target: xr.DataArray) -> Features:
         stimuli = stimuli_of(target.drop_vars("fold", errors="ignore"))
@@ -49,6 +61,9 @@ class Reader:
         else:
             found = self._cached(stimuli)
             assembly = self._wanted_layers(found.assembly)
+        return self._on(stimuli, found, assembly)
+
+    def _on(self, stimuli: xr.DataArray, found: Features, assembly: xr.DataArray) -> Features:
         found = replace(found, assembly=assembly.assign_coords(stimuli.coords.variables))
         return self._with_sound_values(found) if self.readout.gives == "features" else found
 
@@ -118,12 +133,12 @@ class Reader:
 
     def _with_sound_values(self, found: Features) -> Features:
         values, ids = found.assembly.values, found.assembly["stimulus_id"].values
-        if not (finite := np.isfinite(values).all(axis=(0, 2))).all():
+        if not (finite := np.isfinite(values.sum(axis=(0, 2), dtype=float))).all():
             raise MbenchError(
                 f"The model {self.model.name} gave NaN or infinite activations for "
                 f"{listing(ids[~finite])}. Check its weights."
             )
-        if values.shape[2] > 1 and (values == values[:, :1]).all():
+        if values.shape[2] > 1 and all((layer == layer[0]).all() for layer in values):
             note = "The model gives every text the same activations, so it can predict nothing."
             return replace(found, notes=[*found.notes, note])
         return found

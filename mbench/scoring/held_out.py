@@ -1,6 +1,7 @@
 """What each model may be scored on: the benchmark, less whatever it was tuned on."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -13,6 +14,7 @@ from mbench.data.folds import checked, join_groups_sharing_texts
 from mbench.data.leakage import rows_seen
 from mbench.data.sources import data_digests
 from mbench.data.splitting import SplitTarget, make_splits
+from mbench.data.stories.context import with_context
 from mbench.scoring.jobs import Job
 
 
@@ -25,6 +27,7 @@ class HeldOut:
     dataset: Dataset
     targets: list[SplitTarget]
     notes: list[str]
+    more_controls: Sequence[Model]  # of one that was cross-fitted, the half that goes with this
     contaminated: bool = False
     is_reduced: bool = False  # some groups are left out, having been tuned on
 
@@ -42,7 +45,9 @@ class HeldOut:
 
 def held_out_for(job: Job) -> list[HeldOut]:
     """One for the model, or one for each half where a model was cross-fitted."""
-    readout, dataset = job.readout.prepared(checked(job.benchmark.load()))
+    readout, dataset = job.readout.prepared(
+        with_context(checked(job.benchmark.load()), job.context)
+    )
     if not job.is_fitted:
         dataset = replace(dataset, train=None)
     if data_digests(job.benchmark) != job.data_digests:
@@ -53,7 +58,7 @@ def held_out_for(job: Job) -> list[HeldOut]:
             f"The {job.protocol.name} protocol cannot leave out stories, as --unseen-by asks."
         )
     of_each, family = (
-        [model.halves() for model in (job.model, *job.unseen_by)],
+        [model.halves() for model in (job.model, *job.unseen_by, *job.more_controls)],
         job.benchmark.family,
     )
     halves = []
@@ -61,13 +66,13 @@ def held_out_for(job: Job) -> list[HeldOut]:
         models = [own[number % len(own)] for own in of_each]
         seen = reduce(operator.or_, (model.seen() for model in models))
         if not (seen and rows_seen(seen, dataset.target, family).any()):
-            halves.append(_split(job, models[0], readout, dataset))
+            halves.append(_split(job, models, readout, dataset))
         elif not job.protocol.keeps_groups:
             note = f"The {job.protocol.name} protocol cannot leave out what was tuned on."
-            whole = _split(job, models[0], readout, dataset)
+            whole = _split(job, models, readout, dataset)
             halves.append(replace(whole, notes=[*whole.notes, note], contaminated=True))
         elif rest := _unseen(dataset, seen, family):
-            halves.append(replace(_split(job, models[0], readout, rest), is_reduced=True))
+            halves.append(replace(_split(job, models, readout, rest), is_reduced=True))
     if not halves:
         raise MbenchError(f"All of {job.benchmark.name} was used in tuning, so none can be scored.")
     if len(halves) > 1 and len(of_each[0]) > 1:
@@ -92,12 +97,12 @@ def _unseen(dataset: Dataset, seen: Seen, family: str | None) -> Dataset | None:
     return replace(dataset, target=target.isel(presentation=~rows), notes=[*dataset.notes, *notes])
 
 
-def _split(job: Job, model: Model, readout: Readout, dataset: Dataset) -> HeldOut:
-    notes = list(dataset.notes)
+def _split(job: Job, models: list[Model], readout: Readout, dataset: Dataset) -> HeldOut:
+    model, controls, notes = models[0], models[1 + len(job.unseen_by) :], list(dataset.notes)
     for record in model.trainings():
         notes += [f"Tuned by {record.summary()}.", *record.warnings]
     try:
         targets, left_out = make_splits(dataset, job.metric, job.protocol, fitted=job.is_fitted)
     except MbenchError as error:
         raise MbenchError(" ".join([str(error), *dataset.notes])) from error
-    return HeldOut(model, readout, dataset, targets, notes + left_out)
+    return HeldOut(model, readout, dataset, targets, notes + left_out, controls)

@@ -6,6 +6,7 @@ from typing import Any
 
 from mbench.core.figures import Figure
 from mbench.core.metric import Capabilities
+from mbench.core.outcome import BEYOND
 from mbench.scoring.jobs import Job
 from mbench.scoring.summary import Summary
 from mbench.stats.estimates import ALPHA, Jackknife, Sampled
@@ -19,14 +20,16 @@ def interpret(
     """The fields of a Score that say how far to believe it."""
     chance = next((name for name, control in controls.items() if control.is_chance), "")
     signed = own.feature_correlation(job.protocol)
+    figures = {k: _figure(*found, k in own.shares) for k, found in own.others.items()}
     fields = {
         "feature_correlation": signed,
         "ceiling": ceiling,
         "normalized": own.score / ceiling if ceiling else None,
         "best_layer": own.best_layer(),
         "controls": {name: control.score for name, control in controls.items()},
-        "estimates": {k: _figure(*found, k in own.shares) for k, found in own.others.items()},
+        "estimates": figures,
         "partition": own.variance_partition(),
+        "partition_ci": figures[BEYOND].ci if BEYOND in figures else None,
     }
     others = {k: v for k, v in controls.items() if k == chance or k != job.model.name}
     idle = [name for name, control in others.items() if control.predicts_nothing]

@@ -7,7 +7,7 @@ from typing import Any
 
 from mbench.core.benchmark import Benchmark
 from mbench.core.errors import MbenchError
-from mbench.core.features import Extraction
+from mbench.core.features import Context, Extraction
 from mbench.core.metric import Metric
 from mbench.core.model import Model
 from mbench.core.options import Router, as_json
@@ -17,7 +17,7 @@ from mbench.core.readout import Readout
 from mbench.data.sources import data_digests
 from mbench.registry import default_registry
 from mbench.scoring.on_demand import Wanted, look_up, trained_now
-from mbench.scoring.setup import Setup, set_up
+from mbench.scoring.setup import Setup, context_of, set_up
 from mbench.store.code import code_digest
 from mbench.store.digests import digest
 from mbench.training.account import Account, Scoring
@@ -33,10 +33,12 @@ class Job:
     metric: Metric
     protocol: Protocol
     extraction: Extraction
-    controls: Sequence[Model] = ()
+    controls: Sequence[Model] = ()  # the protocol's
+    more_controls: Sequence[Model] = ()  # the benchmark's and the user's
     unseen_by: Sequence[Model] = ()  # what these were tuned on is left out too
     by: Sequence[str] = ()
     needs_predictions: bool = False
+    context: Context | None = None
 
     @property
     def is_fitted(self) -> bool:
@@ -51,6 +53,7 @@ class Job:
             self.metric,
             self.protocol,
             *self.controls,
+            *self.more_controls,
         ]
 
     @cached_property
@@ -64,14 +67,14 @@ class Job:
     @cached_property
     def key(self) -> str | None:
         """What a stored result must match; None if any part has no fingerprint."""
-        models = [self.model, *self.controls]
+        models = [self.model, *self.controls, *self.more_controls]
         fingerprints = [self.data_digests, self.code, *(model.fingerprint() for model in models)]
         fingerprints += [digest([half.seen() for half in one.halves()]) for one in self.unseen_by]
         if None in fingerprints:
             return None
         settings = [(plugin.name, as_json(plugin.options, file=str)) for plugin in self.plugins]
         how = self.model.cache_key(), self.readout.provenance(), self.extraction.model_dump()
-        return digest(fingerprints, settings, how, self.by)
+        return digest(fingerprints, settings, how, self.by, self.context)
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ class Plan:
     options: Mapping[str, Any]
     by: Sequence[str] = ()
     needs_predictions: bool = False
+    context: Context | None = None
 
     @cached_property
     def account(self) -> Account:
@@ -110,6 +114,8 @@ class Plan:
             raise MbenchError(
                 f"--unseen-by needs a tuned model, and {untuned[0]} has seen nothing."
             )
+        for control in (one for setup in self.setups for one in setup.more_controls):
+            ready(Wanted(control))
         jobs = [self._job(model, setup, others) for model in models for setup in self.setups]
         for job in jobs:
             _ = job.key  # making it fetches the data, so what is missing shows before any job runs
@@ -118,9 +124,16 @@ class Plan:
     def _job(self, model: Model, setup: Setup, unseen_by: Sequence[Model]) -> Job:
         readout = setup.readout_for(model)
         method = readout, setup.benchmark_for(readout), setup.metric, setup.protocol
-        controls = setup.controls if readout.gives == "features" else ()
+        controls = setup.controls, setup.more_controls
         return Job(
-            model, *method, setup.extraction, controls, unseen_by, self.by, self.needs_predictions
+            model,
+            *method,
+            setup.extraction,
+            *(controls if readout.gives == "features" else ((), ())),
+            unseen_by,
+            self.by,
+            self.needs_predictions,
+            self.context,
         )
 
     def _scoring(self, wanted: Wanted) -> Scoring:
@@ -149,13 +162,15 @@ def plan(
     extraction: Mapping[str, Any] = {},
     options: Mapping[str, Any] = {},
     unseen_by: Sequence[object] = (),
+    controls: Sequence[object] = (),
     by: Sequence[str] = (),
     predictions: bool = False,
 ) -> Plan:
     """Every model on every benchmark."""
     router = Router(options)
-    setups = [set_up(spec, metric, protocol, extraction, router) for spec in benchmarks]
+    setups = [set_up(spec, metric, protocol, extraction, router, controls) for spec in benchmarks]
     named = [default_registry().create("model", spec, router) for spec in (*models, *unseen_by)]
+    context = context_of(router)
     wanted = look_up(named, setups, router)
     return Plan(
         wanted[: len(models)],
@@ -164,4 +179,5 @@ def plan(
         options,
         list(dict.fromkeys(by)),
         predictions,
+        context,
     )

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from mbench.core.assemblies import align
 from mbench.core.errors import MbenchError
 from mbench.core.features import Features
 from mbench.core.outcome import Outcome
@@ -17,6 +16,7 @@ from mbench.runtime.progress import progress
 from mbench.scoring.features import Reader
 from mbench.scoring.held_out import HeldOut
 from mbench.scoring.jobs import Job
+from mbench.scoring.layers import outcomes
 from mbench.scoring.predictions import Predicted
 from mbench.scoring.summary import Summary
 
@@ -24,6 +24,7 @@ ROUNDING = 1e-4
 MODEL = ""  # the model's summary goes by this name, beside those of the controls
 
 ByName = Mapping[str, Summary]
+Sources = Mapping[str, xr.DataArray]
 
 
 @dataclass(frozen=True)
@@ -47,23 +48,41 @@ def measure_model(job: Job, half: HeldOut, fresh: bool) -> Measured:
         predictions = half.readout.predict(source)
         source = predictions.values.expand_dims(layer=[job.readout.name])
 
-    sources, plain = {MODEL: source}, made_in(Readout(), ())
+    sources, covariates = _controls(job, half, fresh) if job.is_fitted else ({}, {})
+    found = measure(job, half.targets, {MODEL: source, **sources}, covariates)
+    return Measured(half, features, predictions, source, *found)
+
+
+def _controls(job: Job, half: HeldOut, fresh: bool) -> tuple[Sources, Sources]:
+    """Models' features, and the data's covariates. The protocol's controls read each text alone."""
+    dataset, plain = half.dataset, made_in(Readout(), ())
+    plain.reads_text_only = True
     every_layer = job.extraction.model_copy(update={"layers": None})
-    for control in job.controls:
-        own = Reader(plain, control, every_layer, fresh=fresh).read(half.dataset).assembly
-        if own.sizes["neuroid"] >= job.metric.capabilities.min_features:
-            sources[control.name] = own
-    return Measured(half, features, predictions, source, *measure(job, half.targets, sources))
+    alone = () if dataset.design else job.controls
+    wanted = [(one, replace(dataset, stimuli=None)) for one in alone]
+    sources = {}
+    for control, data in [*wanted, *((one, dataset) for one in half.more_controls)]:
+        sources[control.name] = Reader(plain, control, every_layer, fresh=fresh).read(data).assembly
+        control.release()
+    fewest = job.metric.capabilities.min_features
+    sources, covariates = (
+        {name: own for name, own in given.items() if own.sizes["neuroid"] >= fewest}
+        for given in (sources, {} if job.protocol.is_fixed else dataset.covariates)
+    )
+    return sources, {name: own for name, own in covariates.items() if name not in sources}
 
 
 def measure(
-    job: Job, targets: Sequence[SplitTarget], sources: Mapping[str, xr.DataArray]
+    job: Job,
+    targets: Sequence[SplitTarget],
+    sources: Sources,
+    covariates: Mapping[str, xr.DataArray] = {},
 ) -> tuple[ByName, list[Predicted]]:
     """The mean over any subjects, and the model's predictions if the metric gives them."""
     found = []
     with progress(f"Scoring {job.benchmark.name}", len(targets)) as update:
         for target in targets:
-            found.append(measure_one(job, target, sources))
+            found.append(measure_one(job, target, sources, covariates))
             update(advance=1)
     summaries, subjects = [own for own, _ in found], [target.subject for target in targets]
     predicted = [own for _, own in found if own]
@@ -71,7 +90,7 @@ def measure(
 
 
 def measure_one(
-    job: Job, split: SplitTarget, sources: Mapping[str, xr.DataArray]
+    job: Job, split: SplitTarget, sources: Sources, covariates: Mapping[str, xr.DataArray] = {}
 ) -> tuple[ByName, Predicted | None]:
     def summary(name: str, outcome: Outcome) -> Summary:
         asked, n_groups = job.extraction.layers is not None, len(split.tested("group"))
@@ -85,14 +104,12 @@ def measure_one(
             raise MbenchError(f"{job.metric.name} failed on {scored}. {error}") from error
         return own
 
-    setting = split.target, split.splits, job.protocol
-    source, *controls = (align(one, split.target) for one in sources.values())
-    outcomes = [*map(Outcome.of, job.metric.evaluate_with_controls(source, controls, *setting))]
-    found = {name: summary(name, own) for name, own in zip(sources, outcomes, strict=True)}
-    if (guessing := job.metric.chance(*setting)) is not None:
+    each = outcomes(job, split, list(sources.values()), covariates)
+    found = {n: summary(n, own) for n, own in zip([*sources, *covariates], each, strict=True)}
+    if (guessing := job.metric.chance(split.target, split.splits, job.protocol)) is not None:
         chance = replace(summary("chance", Outcome.of(guessing)), is_chance=True)
         found[chance.scored[0]] = chance
-    return found, Predicted.of(outcomes[0], found[MODEL], split)
+    return found, Predicted.of(each[0], found[MODEL], split)
 
 
 def _check(summary: Summary, split: SplitTarget, bounds: tuple[float, float]) -> None:

@@ -56,7 +56,7 @@ def provenance(
         "pooling": job.extraction.pooling,
         "precision": features.precision,
         "device": features.device,
-        "asked_for": job.extraction.model_dump(mode="json"),
+        "asked_for": job.extraction.model_dump(mode="json") | {"context": job.context},
         "code": job.code,
         "versions": {"python": platform.python_version(), **library_versions()},
         "influence": estimate.brief_influence() if estimate else None,
@@ -94,6 +94,8 @@ def _chosen(job: Job) -> dict[str, Any]:
     """The ways of reading the model that differ from the defaults."""
     changed = as_json(job.model.options, changed_only=True)
     chosen = {key: str(value) for key, value in changed.items()}
+    if job.context:
+        chosen["context"] = str(job.context)
     if not (job.is_fitted and job.model.has_tokens):
         return chosen
     if job.extraction.pooling != job.protocol.pooling:

@@ -27,6 +27,7 @@ def score(
     device: object = "auto",
     train: bool | str | os.PathLike[str] = False,
     unseen_by: object = None,
+    controls: object = None,
     by: str | Sequence[str] = (),
     predictions: bool | str | os.PathLike[str] = False,
     recompute: bool = False,
@@ -37,7 +38,8 @@ def score(
 
     Args:
         model: A name, a Hub id, a folder, a file of activations, or a live model.
-        benchmark: A name, a table or netCDF file, a DataFrame, a DataArray or a `Benchmark`.
+        benchmark: A name, a table or netCDF file, a DataFrame, a DataArray, a `Dataset` or a
+            `Benchmark`.
         tokenizer: The tokenizer of a live transformers model.
         metric: A name or a `Metric`. The default suits the benchmark.
         protocol: A name or a `Protocol`.
@@ -48,6 +50,7 @@ def score(
         train: True allows training a NAME-ft model that does not exist yet. A path is passed on
             as the option `train`.
         unseen_by: A tuned model. What it was tuned on is left out for this model too.
+        controls: A model or a list of them, to hold the score against beside the usual controls.
         by: A column, or several, within each of whose values to score the model too.
         predictions: True keeps the result's `predictions` even if they are very many. With a
             path, they are also written there as CSV.
@@ -68,6 +71,7 @@ def score(
         extraction=extraction_of(pooling, layers, precision, device),
         options=options_of(options, more_options, train),
         unseen_by=[unseen_by] if unseen_by else [],
+        controls=one_or_more(controls),
         by=[by] if isinstance(by, str) else by or (),
         predictions=bool(predictions),
     )
@@ -121,3 +125,7 @@ def options_of(
 ) -> dict[str, Any]:
     """The keyword `train` is consent if it is a bool, and else an option like any other."""
     return {**(options or {}), **keywords, **({} if isinstance(train, bool) else {"train": train})}
+
+
+def one_or_more(specs: object) -> list[Any]:
+    return specs if isinstance(specs, list) else [] if specs is None else [specs]

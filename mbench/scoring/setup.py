@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from mbench.core.benchmark import Benchmark
 from mbench.core.errors import MbenchError, listing
-from mbench.core.features import Extraction
+from mbench.core.features import Context, Extraction
 from mbench.core.metric import Metric
 from mbench.core.model import Model
 from mbench.core.options import Router, parse_options
@@ -23,13 +23,20 @@ class RunOptions(BaseModel):
     readout: Any = Field(AUTO, description="How to read the model; auto takes the protocol's way")
 
 
+class ContextOptions(BaseModel):
+    context: Context | None = Field(
+        None, description="What is read before a text: passage, a number of words, or none"
+    )
+
+
 @dataclass(frozen=True)
 class Setup:
     benchmark: Benchmark
     metric: Metric
     protocol: Protocol
     extraction: Extraction
-    controls: Sequence[Model]
+    controls: Sequence[Model]  # the protocol's
+    more_controls: Sequence[Model]  # the benchmark's and the user's
     readouts: Sequence[Readout]  # the first that suits a model is used
 
     def readout_for(self, model: Model) -> Readout:
@@ -52,6 +59,7 @@ def set_up(
     protocol: object,
     extraction: Mapping[str, Any],
     router: Router,
+    controls: Sequence[object] = (),
 ) -> Setup:
     """`metric` and the values of `extraction` are None where the user has left them open."""
     rules: Protocol = default_registry().create("protocol", protocol, router)
@@ -95,9 +103,33 @@ def set_up(
             f"{data.name}. Leave out the readout, or any --metric and --protocol."
         )
 
-    controls = [*rules.controls.get(data.kind, ()), *(() if rules.is_fixed else data.more_controls)]
+    if controls and all(readout.gives == "predictions" for readout in readouts):
+        raise MbenchError(
+            f"The readout {readouts[0].name} fits nothing, so it takes no --control. To hold it "
+            "against another model, use `mbench compare`."
+        )
+
+    theirs = [create("model", name) for name in rules.controls.get(data.kind, ())]
+    more = (
+        create("model", spec)
+        for spec in (*(() if rules.is_fixed else data.more_controls), *controls)
+    )
+    more_by_name = {control.name: control for control in more}
     defaults = {"pooling": rules.pooling, "layers": measure.capabilities.default_layers}
     how = parse_options(
         Extraction, defaults | {k: v for k, v in extraction.items() if v is not None}
     )
-    return Setup(data, measure, rules, how, [create("model", name) for name in controls], readouts)
+    return Setup(data, measure, rules, how, theirs, list(more_by_name.values()), readouts)
+
+
+def context_of(router: Router) -> Context | None:
+    """Once every plugin has its options: one that has a `context` of its own keeps that name."""
+    if "context" in router.declared:
+        return None
+    try:
+        return router.parse(ContextOptions).context
+    except MbenchError as error:
+        raise MbenchError(
+            f"Cannot use context={router.given['context']}. Give passage, none, or a number of "
+            "words from 1."
+        ) from error

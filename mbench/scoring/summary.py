@@ -11,7 +11,7 @@ import xarray as xr
 
 from mbench.core.assemblies import essential_coords, target_weights
 from mbench.core.errors import MbenchError
-from mbench.core.outcome import SCORE, Outcome
+from mbench.core.outcome import BEYOND, SCORE, Outcome
 from mbench.core.protocols import Protocol
 from mbench.stats.estimates import MIN_UNITS, Jackknife
 
@@ -134,6 +134,12 @@ class Summary:
             first.is_chance,
         )
 
+    def stored(self) -> xr.Dataset:
+        """The details, with what `compare` needs of each estimate."""
+        terms = [self.estimate.variables()] if self.estimate else []
+        terms += [found.variables(name) for name, (_, found) in self.others.items() if found]
+        return xr.merge([self.details, *terms], join="outer", compat="no_conflicts")
+
     def best_layer(self) -> dict[str, Any] | None:
         if self.picked_score is None:
             return None
@@ -157,7 +163,7 @@ class Summary:
         if not (r2 := self.partition):
             return None
         shared = r2["controls"] + r2["model"] - r2["both"]
-        return {**r2, "beyond_controls": r2["both"] - r2["controls"], "shared": shared}
+        return {**r2, BEYOND: r2["both"] - r2["controls"], "shared": shared}
 
 
 def _details(outcome: Outcome) -> xr.Dataset:

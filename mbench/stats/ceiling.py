@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from mbench.core.assemblies import presentations_of, target_weights
+from mbench.core.design import is_running
 from mbench.runtime.parallel import column_chunks
 from mbench.stats.estimates import Jackknife, membership
 
@@ -26,11 +27,19 @@ def noise_ceiling(
     rows = rows if tested is None else rows[rows["stimulus_id"].isin(tested)]
     if SAMPLING_VARIANCE in rows and trials.shape[1] == 1:
         return _from_known_noise(trials.values[rows.index, 0], rows)
-    if "subject" not in rows or rows["subject"].nunique() < 2:
+    by_subjects = _from_halves(trials, rows, targets, "subject")
+    if by_subjects or not (is_running(trials) and "repeat" in rows):
+        return by_subjects
+    is_repeated = rows.groupby("stimulus_id")["repeat"].nunique() > 1
+    return _from_halves(trials, rows, targets, "repeat") if is_repeated.all() else None
+
+
+def _from_halves(
+    trials: xr.DataArray, rows: pd.DataFrame, targets: np.ndarray | None, halved: str
+) -> float | None:
+    if halved not in rows or rows[halved].nunique() < 2:
         return None
-    subjects, stimuli = (
-        pd.factorize(rows[name], sort=True)[0] for name in ("subject", "stimulus_id")
-    )
+    subjects, stimuli = (pd.factorize(rows[name], sort=True)[0] for name in (halved, "stimulus_id"))
     n_subjects, n_stimuli = subjects.max() + 1, stimuli.max() + 1
     random = np.random.default_rng(0)
     first = np.array([random.permutation(n_subjects) < n_subjects // 2 for _ in range(N_SPLITS)])

@@ -8,6 +8,7 @@ gives the error of any mean or paired difference of scores.
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, variance
@@ -86,9 +87,10 @@ class Jackknife:
     interaction: pd.DataFrame  # unit × unit, not symmetric; empty if nothing was fitted
 
     @classmethod
-    def of(cls, value: float, details: Mapping[Any, xr.DataArray]) -> Jackknife:
-        pairs = details["interaction"].to_pandas() if "interaction" in details else pd.DataFrame()
-        return cls(value, details["influence"].to_pandas(), pairs)
+    def of(cls, value: float, details: Mapping[Any, xr.DataArray], name: str = "") -> Jackknife:
+        influence, interaction = term_names(name)
+        pairs = details[interaction].to_pandas() if interaction in details else pd.DataFrame()
+        return cls(value, details[influence].dropna("unit").to_pandas(), pairs)
 
     @classmethod
     def mean(cls, estimates: Sequence[Jackknife]) -> Jackknife:
@@ -98,16 +100,13 @@ class Jackknife:
     def __sub__(self, other: Jackknife) -> Jackknife:
         return _sum([self, other], [1, -1])
 
-    def variables(self) -> xr.Dataset:
-        stored = xr.Dataset(
-            {"influence": ("unit", self.influence.to_numpy())}, {"unit": list(self.influence.index)}
-        )
+    def variables(self, name: str = "") -> xr.Dataset:
+        (influence, interaction), units = term_names(name), list(self.influence.index)
+        stored = xr.Dataset({influence: ("unit", self.influence.to_numpy())}, {"unit": units})
         if self.interaction.empty:
             return stored
-        pairs = self.interaction.loc[self.influence.index, self.influence.index].to_numpy()
-        return stored.assign(interaction=(("unit", "partner"), pairs)).assign_coords(
-            partner=stored["unit"].values
-        )
+        pairs = ("unit", "partner"), self.interaction.loc[units, units].to_numpy()
+        return stored.assign({interaction: pairs}).assign_coords(partner=stored["unit"].values)
 
     def brief_influence(self) -> list[float]:
         """Few enough digits and units to travel with a result, for marking ties."""
@@ -121,6 +120,12 @@ class Jackknife:
         spread = np.square(self.influence - self.influence.mean()).sum()
         error = jackknife_variance(spread, np.square(pairs).sum(), n) ** 0.5
         return Sampled(self.value, float(error), max(n - 1, 1))
+
+
+def term_names(estimate: str) -> tuple[str, str]:
+    """Under which an estimate is stored. That of the score has no name."""
+    prefix = estimate and re.sub(r"\W", "_", estimate) + "_"
+    return f"{prefix}influence", f"{prefix}interaction"
 
 
 def pair_terms(interaction: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def code_digest(*modules: str, plugins: Iterable[Plugin] = (), hooks: bool = Tru
             return None
         names |= found[0] | found[1] if hooks else found[0]
         packages += _packages_of(plugin)
-    files = PACKAGE.rglob("*.py") if packages else files_behind(names)
+    files = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.csv")] if packages else files_behind(names)
     parts = [_unchanged(path, [path]) for path in sorted(files)]
     parts += [_unchanged(name, _package_files(name)) for name in sorted(set(packages))]
     versions = {k: v for k, v in library_versions().items() if k != DISTRIBUTION}

@@ -1,6 +1,7 @@
 """A benchmark's training data as one head's objective, with validation groups set aside."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import xarray as xr
@@ -8,13 +9,15 @@ import xarray as xr
 from mbench.core.assemblies import target_weights
 from mbench.core.benchmark import Benchmark, Dataset
 from mbench.core.errors import MbenchError
-from mbench.core.protocols import Split
+from mbench.core.protocols import Split, Splitter
 from mbench.core.records import Seen
 from mbench.core.training import Validation
 from mbench.data import folds
-from mbench.data.leakage import seen_responses, seen_texts
+from mbench.data.leakage import seen_responses, seen_texts, texts_by_group
 from mbench.data.splitters import GroupFolds, deal_folds
 from mbench.data.splitting import average_subjects, remove_offsets, splitter_for
+from mbench.data.stories.context import latest_windows
+from mbench.data.stories.stretches import without_drift
 
 MIN_GROUPS = 5
 MIN_FOLDS = 4
@@ -55,8 +58,14 @@ def make_objective(benchmark: Benchmark, dataset: Dataset, half: int) -> Objecti
     trials, _ = folds.join_groups_sharing_texts(
         dataset.target if dataset.train is None else dataset.train
     )
-    own = _half_of(trials, half) if cross_validated else trials
+    own = _half_of(trials, half, dataset.splitter) if cross_validated else trials
+    if dataset.design and dataset.design.drift:
+        own = without_drift(own, dataset.design.drift)
     rows = average_subjects(remove_offsets(own, dataset.offsets)[0])
+    known_by = [text for _, text in texts_by_group(rows)]
+    if dataset.design:
+        heard = latest_windows(dataset, rows)
+        rows = rows.assign_coords(stimulus=("presentation", heard))[heard != ""]
 
     texts, groups = rows["stimulus"].values.tolist(), rows["group"].values.tolist()
     if (n_groups := len(set(groups))) < MIN_GROUPS:
@@ -65,7 +74,7 @@ def make_objective(benchmark: Benchmark, dataset: Dataset, half: int) -> Objecti
             "needed. Of a cross-validated benchmark, only half is trained on."
         )
     split = deal_folds(groups, 10 if n_groups >= MANY_GROUPS else MIN_GROUPS)[0]
-    seen = seen_texts(texts, groups if cross_validated else (), benchmark.family)
+    seen = seen_texts(known_by, groups if cross_validated else (), benchmark.family)
     if benchmark.family is None:
         seen |= seen_responses(trials, trials["group"].isin(groups).values)
     if benchmark.kind == "responses":
@@ -79,16 +88,17 @@ def make_objective(benchmark: Benchmark, dataset: Dataset, half: int) -> Objecti
     )
 
 
-def _half_of(trials: xr.DataArray, half: int) -> xr.DataArray:
-    splits = splitter_for(trials, GroupFolds()).split(trials)
+def _half_of(trials: xr.DataArray, half: int, splitter: Splitter | None) -> xr.DataArray:
+    """The rows that every fold of the other half may be fitted on."""
+    splits = (splitter or splitter_for(trials, GroupFolds())).split(trials)
     if "fold" in trials.coords and len(splits) < MIN_FOLDS:
         raise MbenchError(
             f"Half of the folds are kept for scoring, so tuning needs {MIN_FOLDS}, and the data "
             f"have {len(splits)}. For a table, add --option fold=none."
         )
     middle = max(1, len(splits) // 2)
-    first = np.isin(range(len(trials)), np.concatenate([split.test for split in splits[:middle]]))
-    return trials.isel(presentation=~first if half else first)
+    others = splits[:middle] if half else splits[middle:]
+    return trials.isel(presentation=reduce(np.intersect1d, (split.train for split in others)))
 
 
 def _regression(head: str, rows: xr.DataArray, split: Split, seen: Seen) -> Objective:

@@ -16,8 +16,11 @@ from mbench.data.user_data.columns import RANGE, Columns, columns_named
 from mbench.data.user_data.design import find_design
 from mbench.data.user_data.options import OwnDataOptions
 from mbench.data.user_data.repeats import given_groups, refuse_unexplained
+from mbench.data.user_data.running import Responses, Roles
+from mbench.data.user_data.samples import from_samples
 from mbench.data.user_data.spellings import respell
 from mbench.data.user_data.values import refuse_extremes, without_codes
+from mbench.data.user_data.word_rows import from_words, word_column
 
 DIMS = ("presentation", "neuroid")
 SINGLE_PRECISION_FROM_BYTES = 2**31
@@ -29,6 +32,9 @@ def from_array(
     array = imported.migrated(flatten(array))
     for condition in options.where or ():
         array = _where(array, *condition.partition("=")[::2], origin)
+    words = imported.words_of(array)
+    if is_series := options.words is not None or words is not None:
+        array = _as_samples(array, options, origin)
     array = array.squeeze(
         [d for d in array.dims if d not in DIMS and array.sizes[d] == 1], drop=True
     )
@@ -41,15 +47,58 @@ def from_array(
     if array.dtype == np.float64 and array.nbytes > SINGLE_PRECISION_FROM_BYTES:
         array = array.astype(np.float32)
     array = _targets(array.transpose(*DIMS), options.targets)
-    dataset = asking_once(partial(_read, array, origin), imported.settled(array, options))
+    read = partial(_read_samples, array, words) if is_series else partial(_read, array)
+    dataset = asking_once(partial(read, origin), imported.settled(array, options))
     notes = ["Targets are weighted."] if "weight" in array.coords else []
     notes += str(array.attrs.get("mbench_notes", "")).splitlines()
     simulated = str(array.attrs.get("simulated", "")).lower() in {"1", "true", "yes"}
     return replace(dataset, simulated=simulated, notes=[*dataset.notes, *notes])
 
 
+def _as_samples(array: xr.DataArray, options: OwnDataOptions, origin: object) -> xr.DataArray:
+    """Time, and any dimensions of subjects, stories and repeats, become the rows."""
+    clock = options.time or "time"
+    timed = array[clock].dims if clock in array.coords else (clock, DIMS[0])
+    named = ("subject", "story", "repeat", "run", options.subject, options.story, options.repeat)
+    rows = [dim for dim in dict.fromkeys([*named, *timed]) if dim in array.dims]
+    others = [dim for dim in array.dims if dim not in rows]
+    if not set(timed) & set(rows) or len(others) > 1:
+        raise MbenchError(
+            f"{origin} needs a dimension or coordinate `time`, and one dimension of targets. It "
+            f"may also have `subject`, `story` and `repeat`; it has {listing(array.dims)}."
+        )
+    if rows != [DIMS[0]]:
+        array = (
+            flatten(array.stack(row=rows)).drop_vars(DIMS[0], errors="ignore").rename(row=DIMS[0])
+        )
+    if not others:
+        return array.expand_dims(DIMS[1])
+    if "neuroid_id" not in array.coords:
+        array = array.assign_coords(neuroid_id=array[others[0]].variable.to_base_variable())
+    return array.swap_dims({others[0]: DIMS[1]}) if others != [DIMS[1]] else array
+
+
+def _rows_of(array: xr.DataArray) -> pd.DataFrame:
+    return presentations_of(array).rename(columns=str).reindex(range(len(array)))
+
+
+def _responses(array: xr.DataArray, options: OwnDataOptions, _: Roles) -> Responses:
+    about = {k: v.values for k, v in array.coords.items() if v.dims == (DIMS[1],) and k != DIMS[1]}
+    neuroids = pd.DataFrame({**about, "neuroid_id": _neuroid_ids(array)})
+    return Responses(without_codes(array.values, options), _rows_of(array), neuroids, [])
+
+
+def _read_samples(
+    array: xr.DataArray, words: pd.DataFrame | None, origin: object, options: OwnDataOptions
+) -> Dataset:
+    find = partial(_responses, array, options)
+    return from_samples(_rows_of(array), words, find, options, origin)
+
+
 def _read(array: xr.DataArray, origin: object, options: OwnDataOptions) -> Dataset:
-    table = presentations_of(array).rename(columns=str).set_axis(range(1, len(array) + 1))
+    table = _rows_of(array).set_axis(range(1, len(array) + 1))
+    if not imported.is_import(array) and (word := word_column(table, options)):
+        return from_words(table, word, partial(_responses, array, options), options, origin)
     columns, values = Columns(table, options, origin), without_codes(array.values, options)
     notes = respell(columns)
     if not imported.is_import(array):

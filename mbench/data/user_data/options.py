@@ -1,13 +1,20 @@
 """The options for a user's own data."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    field_validator,
+)
 
 from mbench.core.benchmark import ResponseOptions
-from mbench.core.options import Names
-from mbench.data.columns import ETHICS_TEXTS, TEXT_COLUMNS
+from mbench.core.options import Names, as_list
+from mbench.data.columns import ETHICS_TEXTS, TEXT_COLUMNS, WORD_COLUMNS
 
 # Options take these in place of a column's name.
 ROWS = "rows"  # the order of the rows, or of the texts' overlaps
@@ -19,7 +26,39 @@ def is_none(option: str | list[str] | None) -> bool:
     return option is not None and "".join(option).lower() == "none"
 
 
-class OwnDataOptions(ResponseOptions):
+class DelayOptions(ResponseOptions):
+    delays: Annotated[list[int] | None, BeforeValidator(as_list)] = Field(
+        None, description="By how many rows the response follows a word, as 1,2,3,4"
+    )
+
+
+class StoryOptions(DelayOptions):
+    """For running text."""
+
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    story: str | None = Field(None, description="The column that names each story, or none")
+    position: str | None = Field(None, description="The column that numbers a story's words")
+    gaps: Literal["skip"] | None = Field(None, description="Read on where words are missing")
+    words: Path | None = Field(
+        None, description="For samples in time: a table or TextGrid of words"
+    )
+    tier: str | None = Field(None, description="The TextGrid's tier that has the words")
+    repeat: str | None = Field(None, description="The column that numbers the repeats of a story")
+    tr: PositiveFloat | None = Field(None, description="Seconds a sample, if time only counts them")
+    time_unit: Literal["s", "ms"] | None = Field(None, description="That of the samples' times")
+    shift: float | None = Field(None, description="Seconds to add to the words' times")
+    trim: NonNegativeFloat | None = Field(
+        None, description="Seconds to leave out as a story starts"
+    )
+    test_story: str | None = Field(None, description="The one story to test on")
+    neuroids: Literal["shared", "own"] | None = Field(
+        None, description="Whether a column is the same place in every subject"
+    )
+    language: str | None = Field(None, description="For word frequencies, such as de; or none")
+
+
+class OwnDataOptions(StoryOptions):
     text: str | None = Field(None, description="The column that holds the text, or several as A,B")
     id: str | None = Field(None, description="The column that identifies a stimulus")
     group: str | None = Field(None, description="The columns whose rows must share a fold, as A,B")
@@ -64,4 +103,6 @@ class TableOptions(OwnDataOptions):
         """Names by which to tell the header from a title above it."""
         if self.text:
             return [self.text, *self.text.split(",")]
-        return [*TEXT_COLUMNS, *ETHICS_TEXTS[:2]]
+        if self.words:
+            return [self.time or "time"]
+        return [*TEXT_COLUMNS, *ETHICS_TEXTS[:2], *WORD_COLUMNS[:1]]

@@ -1,7 +1,9 @@
 """Reading a user's table: its layout, then its labels or its responses."""
 
 import os
+import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, suggestion
 from mbench.core.options import parse_options, refuse_unknown
 from mbench.core.questions import AmbiguityError, Reading, asking_once
+from mbench.data.columns import present
 from mbench.data.splitters import N_FOLDS
 from mbench.data.tables import read_table, with_index_as_columns
 from mbench.data.text_column import column_named, is_prose
@@ -19,9 +22,12 @@ from mbench.data.user_data.columns import Columns, with_distinct_names
 from mbench.data.user_data.labels import from_labels
 from mbench.data.user_data.layouts import in_rows, with_texts_in_the_header
 from mbench.data.user_data.names import TEXT_PART
-from mbench.data.user_data.options import TableOptions
+from mbench.data.user_data.options import ROWS, TableOptions, is_none
 from mbench.data.user_data.responses import from_responses
+from mbench.data.user_data.running import in_table
+from mbench.data.user_data.samples import from_samples
 from mbench.data.user_data.targets import find_label
+from mbench.data.user_data.word_rows import from_words, word_column
 
 MIN_TEXTS = 3 * N_FOLDS
 
@@ -54,6 +60,13 @@ def table_as_dataset(data: Path | pd.DataFrame, options: TableOptions) -> Datase
         table, notes = whole, []
         for condition in options.where or ():
             table = _where(table, condition, origin)
+        find = partial(in_table, table, options, origin)
+        if options.words:
+            _refuse_no_header(table, origin)
+            return from_samples(table, None, find, options, origin)
+        if word := word_column(table, options):
+            return from_words(table, word, find, options, origin)
+        table, options = _as_passages(table, options, origin)
         if options.layout:
             table, options, note = in_rows(table, options, origin)
             notes.append(note)
@@ -67,9 +80,27 @@ def table_as_dataset(data: Path | pd.DataFrame, options: TableOptions) -> Datase
     return asking_once(read, options, _refuse_too_few)
 
 
+def _refuse_no_header(table: pd.DataFrame, origin: object) -> None:
+    if any(re.fullmatch(r"-?\d*[.,]\d+(e.\d+)?( .*)?", name) for name in table.columns):
+        raise MbenchError(f"{origin} starts with numbers. Add a header that names its columns.")
+
+
+def _as_passages(
+    table: pd.DataFrame, options: TableOptions, origin: object
+) -> tuple[pd.DataFrame, TableOptions]:
+    """For whole texts, a story is a group, and their positions order them as context."""
+    if options.position and options.position != ROWS and not is_none(options.position):
+        name = column_named(table, options.position, origin)
+        others = [other for other in present(table, ["position"]) if other != name]
+        table = table.drop(columns=others).rename(columns={name: "position"})
+    if options.story and not is_none(options.story) and not options.group:
+        options = options.model_copy(update={"group": options.story})
+    return table, options
+
+
 def _refuse_too_few(dataset: Dataset) -> None:
     """No reading is offered that could not be scored."""
-    n_texts = len(set(dataset.target["stimulus"].values))
+    n_texts = len(set(dataset.target["stimulus_id" if dataset.design else "stimulus"].values))
     if n_texts < (MIN_TEXTS if "neuroid" in dataset.target.dims else N_FOLDS):
         raise MbenchError(f"That leaves only {n_texts} text(s), too few for the folds.")
 
@@ -84,6 +115,8 @@ def _columns(table: pd.DataFrame, options: TableOptions, origin: object) -> Colu
     try:
         columns = Columns(table, options, origin)
     except AmbiguityError as question:
+        if present(table, ["time", "tr", "volume"]) and not question.readings:
+            question.cause += " If the rows are samples in time, add --option words=FILE."
         raise with_texts_in_the_header(question, table) from None
     _refuse_partial_text(columns)
     return columns

@@ -10,19 +10,16 @@ from mbench.core.questions import Reading
 from mbench.data.folds import linked
 from mbench.data.grouping import Order, are_running_words, fillers, in_gaps, stretches
 from mbench.data.splitters import N_FOLDS
+from mbench.data.stories.stretches import BLOCK, DRIFT, GAP, remove_cosines
 from mbench.data.user_data import names
 from mbench.data.user_data.column import Column
 from mbench.data.user_data.columns import Columns
 from mbench.data.user_data.likeness import Windows
 from mbench.data.user_data.options import ROWS, is_none
-from mbench.runtime.parallel import column_chunks
 from mbench.stats.estimates import MIN_UNITS
 
 USUAL_STEP = 2.0  # seconds from row to row, where nothing gives them
 MIN_STEP, MAX_STEP = 0.05, 60  # below, the unit is unknown; beyond, it is the millisecond
-GAP = 10  # seconds
-BLOCK = 40  # seconds: the sample for penalties and intervals
-DRIFT = 0.008  # Hz
 MIN_SERIES = 10  # rows; a shorter one is a passage, in which drift cannot be told from effect
 MIN_IN_A_FOLD = 3
 MAX_PARTED = 0.2  # of the rows, lost unasked to groups that are scattered in time
@@ -84,15 +81,8 @@ class Timeline:
         step, trials = _step(self.trials), self.trials.join(folds, how="inner")
         for _, piece in trials.groupby(["run", "fold"]):
             rows, times = piece.index.to_numpy(), piece["onset"].to_numpy()
-            span = np.ptp(times) + step
-            order = np.clip(int(2 * span * DRIFT), 1, max(1, len(rows) // 4))
-            phase = np.pi * (times - times.min() + step / 2) / span
-            basis = np.linalg.qr(np.cos(np.outer(phase, range(order + 1))))[0]
-            for chunk in column_chunks((len(rows), values.shape[1])):
-                own = np.ma.masked_invalid(values[rows, chunk].astype(float))
-                own -= own.mean(axis=0)
-                own -= basis @ (basis.T @ own.filled(0))
-                values[rows, chunk] = own.filled(np.nan) if len(rows) > 2 else np.nan
+            order = max(1, int(2 * (np.ptp(times) + step) * DRIFT))
+            remove_cosines(values, rows, times, step, order)
         return values
 
 
@@ -171,8 +161,8 @@ def _if_shared(
     spelled = columns.filled(columns.roles["text"])[trials.index]
     if not columns.options.time and are_running_words(trials.assign(stimulus=spelled)):
         raise columns.ask(
-            "the rows are the single words of a running text. mbench scores each text alone, and "
-            "cannot yet score words in time. Give each sentence a row.",
+            "the rows are the single words of a running text. To read them in context, name the "
+            "columns with --option story=COLUMN and --option position=COLUMN.",
             [Reading("score the words out of context", {"time": "none"})],
         )
     if order.is_shared():

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.core.questions import AmbiguityError
-from mbench.data.columns import PASSAGE_COLUMNS, TEXT_COLUMNS, column_key, present
+from mbench.data.columns import PASSAGE_COLUMNS, TEXT_COLUMNS, WORD_COLUMNS, column_key, present
 from mbench.data.numbers import is_missing, to_numbers
 from mbench.data.tables import named_columns, read_table
 from mbench.data.text_column import find_text
@@ -26,20 +26,22 @@ class Events:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._counts = settings, dict[str, Counter[str]]()
-        self._texts = [settings.text] if settings.text else list(TEXT_COLUMNS)
+        self._texts = [settings.text] if settings.text else [*TEXT_COLUMNS, *WORD_COLUMNS[:1]]
         self._stimuli = settings.stimuli and self._table(settings.stimuli, self._texts)
         self._types: set[str] = set()
 
+    def words_of(self, run: Run) -> pd.DataFrame:
+        """The events as they are: word, onset and duration."""
+        table, text, path = self._with_texts(run)
+        timing = named_columns(table, ["onset", "duration"], path)
+        times = to_numbers(timing, path, self._settings.decimal)
+        words = pd.DataFrame(times, table.index, ["onset", "duration"]).assign(word=table[text])
+        _refuse_milliseconds(words["onset"], run, path)
+        return words
+
     def of(self, run: Run) -> pd.DataFrame:
         """In time order: onset, duration, stimulus, any passage, and whether it is a `trial`."""
-        if (path := run.events) is None:
-            raise MbenchError(
-                f"{run.name} has no events table in the BIDS folder. Add it, or choose --subjects."
-            )
-        table = self._of_wanted_types(self._table(path, ["onset"]), path)
-        if self._stimuli is not None:
-            table = self._joined(table, self._stimuli, path)
-        text = self._text_column(table, path)
+        table, text, path = self._with_texts(run)
         table = self._without(table, is_missing(table[text]), NO_TEXT, run)
         self._refuse_mixed_types(table, text, path)
         timing = named_columns(table, ["onset", "duration"], path)
@@ -63,11 +65,7 @@ class Events:
         start = trials["onset"] + self._settings.lag
         fits = (start >= run.times[0] - 1e-6) & (start + trials["duration"] <= run.times[-1] + 1e-6)
         self._count(OUTSIDE, run, ~fits)
-        if len(trials) > 2 and trials["onset"].max() > 50 * run.times[-1] > 0 and fits.mean() < 0.5:
-            raise MbenchError(
-                f"{path} has onsets up to {trials['onset'].max():g}, but the run lasts "
-                f"{run.times[-1]:g} s. Give them in seconds from the first volume."
-            )
+        _refuse_milliseconds(trials["onset"], run, path)
         return trials.assign(trial=fits).sort_values("onset")
 
     def notes(self) -> list[str]:
@@ -78,6 +76,17 @@ class Events:
             f"{runs.total():,} {rule}: in {listing(runs, 3)}."
             for rule, runs in self._counts.items()
         ]
+
+    def _with_texts(self, run: Run) -> tuple[pd.DataFrame, str, Path]:
+        """The run's events of the wanted types, the column of their texts, and their file."""
+        if (path := run.events) is None:
+            raise MbenchError(
+                f"{run.name} has no events table in the BIDS folder. Add it, or choose --subjects."
+            )
+        table = self._of_wanted_types(self._table(path, ["onset"]), path)
+        if self._stimuli is not None:
+            table = self._joined(table, self._stimuli, path)
+        return table, self._text_column(table, path), path
 
     def _table(self, path: Path, key_columns: list[str]) -> pd.DataFrame:
         hint = "Name the text column with --text." if key_columns is self._texts else ""
@@ -141,6 +150,8 @@ class Events:
         )
 
     def _text_column(self, table: pd.DataFrame, path: Path) -> str:
+        if self._settings.sampling == "continuous" and not self._settings.text and "word" in table:
+            return "word"
         try:
             text, *more = find_text(table, self._settings.text, path, refuse_codes=True)
         except AmbiguityError as error:
@@ -169,3 +180,12 @@ class Events:
     def _count(self, rule: str, run: Run, rows: pd.Series | np.ndarray) -> None:
         if rows.any():
             self._counts.setdefault(rule, Counter())[run.name] = int(rows.sum())
+
+
+def _refuse_milliseconds(onsets: pd.Series, run: Run, path: Path) -> None:
+    end = run.times[-1]
+    if len(onsets) > 2 and onsets.max() > 50 * end > 0 and (onsets > end).mean() > 0.5:
+        raise MbenchError(
+            f"{path} has onsets up to {onsets.max():g}, but the run lasts {end:g} s. Give them in "
+            "seconds from the first volume."
+        )

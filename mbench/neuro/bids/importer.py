@@ -1,6 +1,8 @@
 """From a BIDS data set with fMRIPrep derivatives to a benchmark in one netCDF file."""
 
 import os
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from mbench.data.formats import NETCDF
 from mbench.data.grouping import are_running_words, assign_groups, fillers
 from mbench.data.netcdf import save_assembly
 from mbench.data.spellings import plain, without_strays
+from mbench.neuro.atlas import AtlasFile
+from mbench.neuro.bids.continuous import time_series
 from mbench.neuro.bids.events import Events
 from mbench.neuro.bids.runs import Run, find_runs
 from mbench.neuro.bids.series import Cleaning, atlas_for, for_each_run
@@ -56,18 +60,49 @@ def import_bids(
         if not rebuild:
             raise MbenchError(f"No installed plugin has the preset {preset!r}. Check the name.")
         return rebuild(root, output, given)
-    settings = parse_options(Settings, given)
+    is_continuous = given.get("sampling") == "continuous"
+    # A filter over a whole run would link its folds. Scoring removes the drift from each apart.
+    settings = parse_options(Settings, ({"high_pass": 0} if is_continuous else {}) | given)
+    if settings.mask and "atlas" in given:
+        raise MbenchError("Give a --mask or an --atlas, not both.")
     _check_output(output)
-    runs, notes = find_runs(root, settings)
-    reader = Events(settings)
+    runs, notes = list[Run](), list[str]()
+    for task in settings.task.split(",") if is_continuous and settings.task else [settings.task]:
+        found, absent = find_runs(root, settings.model_copy(update={"task": task}))
+        runs, notes = runs + found, notes + absent
+    atlas = cache(partial(atlas_for, runs[0], settings))  # it may be a download, so it comes late
+    sample = time_series if is_continuous else _by_trial
+    assembly, summary = sample(runs, Events(settings), atlas, settings, notes)
+    notes.insert(0, f"Atlas: {atlas()}. Sampling: {settings.sampling}.")
+    about = {
+        "mbench_format": FORMAT,
+        "mbench_notes": "\n".join(notes),
+        "mbench_import": settings.model_dump_json(include=RECORDED),
+        "simulated": int(settings.simulated),
+        "space": runs[0].space or "the scanner's space",
+        "atlas_labels": packed(atlas().labels),
+    }
+    save_assembly(assembly.assign_attrs(about), output)
+    summary.append(f"{len(atlas().regions):,} {'voxels' if settings.mask else 'regions'}")
+    label = " [simulated]" if settings.simulated else ""
+    return Imported(output, ", ".join(summary) + label, notes)
+
+
+def _by_trial(
+    runs: Sequence[Run],
+    reader: Events,
+    atlas: Callable[[], AtlasFile],
+    settings: Settings,
+    notes: list[str],
+) -> tuple[xr.DataArray, list[str]]:
+    """The assembly, and what it has. This adds to `notes`."""
     events = {run.name: reader.of(run).assign(subject=run.subject, run=run.name) for run in runs}
     notes += reader.notes()
     trials, group_note = _trials(events, settings, notes)
     used = set(trials["run"])
     if idle := [run.name for run in runs if run.name not in used]:
         notes.append(f"No trials in {listing(idle)}.")
-    atlas = atlas_for(runs[0], settings)
-    check_shape(len(trials), len(atlas.regions), "The import")
+    check_shape(len(trials), len(atlas().regions), "The import")
     onsets = dict(list(trials.groupby("run")["onset"]))
 
     def responses(run: Run, series: np.ndarray, cleaning: Cleaning) -> np.ndarray:
@@ -75,26 +110,15 @@ def import_bids(
         weights = _weights(run, own, cleaning, settings)[own["onset"].isin(onsets[run.name])]
         return (weights @ series).astype(np.float32)
 
-    parts, lost = for_each_run(responses, [r for r in runs if r.name in used], atlas, settings)
+    parts, lost = for_each_run(responses, [r for r in runs if r.name in used], atlas(), settings)
     values = pd.DataFrame(np.concatenate(parts))
     values -= values.groupby(trials["subject"].to_numpy()).transform("mean")
-    notes = [f"Atlas: {atlas}. Sampling: {settings.sampling}.", group_note, *notes, *lost]
+    notes[:] = [group_note, *notes, *lost]
     rows = trials.drop(columns=["trial", "passage"], errors="ignore")
-    assembly = make_responses(values.to_numpy(), rows, atlas.regions).assign_attrs(
-        mbench_format=FORMAT,
-        mbench_notes="\n".join(notes),
-        mbench_import=settings.model_dump_json(include=RECORDED),
-        simulated=int(settings.simulated),
-        space=runs[0].space or "the scanner's space",
-        atlas_labels=packed(atlas.labels),
-    )
-    save_assembly(assembly, output)
     counts = {"subjects": "subject", "runs": "run", "texts": "stimulus"}
     summary = [f"{trials[column].nunique():,} {what}" for what, column in counts.items()]
-    summary += [f"{len(trials):,} trials", f"{len(atlas.regions):,} regions"]
-    return Imported(
-        output, ", ".join(summary) + (" [simulated]" if settings.simulated else ""), notes
-    )
+    assembly = make_responses(values.to_numpy(), rows, atlas().regions)
+    return assembly, [*summary, f"{len(trials):,} trials"]
 
 
 def _check_output(path: Path) -> None:
@@ -126,9 +150,8 @@ def _trials(
     trials = trials.assign(stimulus=usual)
     if are_running_words(trials):
         raise MbenchError(
-            "The events are the single words of a running text. mbench scores each text alone, and "
-            "cannot yet score words in time. Give each sentence an event, from its first word's "
-            "onset to its last word's end."
+            "The events are the single words of a running text. To predict the whole series "
+            "from them, add --sampling continuous."
         )
     if settings.group != "text" and (recurring := fillers(trials)):
         notes.append(f"Left out, as they recur within runs: {listing(map(repr, recurring))}.")

@@ -9,7 +9,7 @@ from nilearn import signal
 from mbench.core.errors import MbenchError, listing
 from mbench.data.numbers import to_numbers
 from mbench.data.tables import named_columns, read_table
-from mbench.neuro.atlas import AtlasFile, find_atlas
+from mbench.neuro.atlas import AtlasFile, VoxelMask, find_atlas
 from mbench.neuro.bids.runs import Run
 from mbench.neuro.bids.settings import Settings
 from mbench.neuro.images import load_image
@@ -51,6 +51,8 @@ class Cleaning:
 
 
 def atlas_for(run: Run, settings: Settings) -> AtlasFile:
+    if settings.mask:
+        return VoxelMask(settings.mask.expanduser(), load_image(run.bold))
     if settings.atlas.lower().startswith("difumo") and not run.space.startswith("MNI152"):
         raise MbenchError(
             f"DiFuMo is in MNI152 space, but the images are in {run.space or 'another'}. Run "

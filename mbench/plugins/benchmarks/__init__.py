@@ -1,4 +1,4 @@
-"""The built-in benchmarks: Koster-Hale, ETHICS, other judgements, the demo and users' own data."""
+"""The built-in benchmarks: moral judgements, brain data, the demo and users' own data."""
 
 import os
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from mbench.plugins.benchmarks import demo, ethics, in_region, koster_hale, own_
 from mbench.plugins.benchmarks.ethics.theories import THEORIES, EthicsTheory
 from mbench.plugins.benchmarks.judgements import STUDIES, Judgements
 from mbench.plugins.benchmarks.judgements.gpt3 import Gpt3
+from mbench.plugins.benchmarks.stories import alice, brain_score, natural_stories
 
 
 @hookimpl
@@ -30,6 +31,12 @@ def mbench_register_benchmarks(register: Register) -> None:
             )
     for name, study in STUDIES.items():
         register(name, partial(Judgements, name), study.description)
+    register("alice", alice.benchmark, "fMRI: six language regions of 27 people who hear a story")
+    for region, about in alice.REGIONS.items():
+        register(f"alice.{region.lower()}", partial(alice.benchmark, region), f"fMRI: {about}")
+    register("natural-stories", natural_stories.benchmark, "Reading times for 10,256 words")
+    for name, (_, about, _) in brain_score.BENCHMARKS.items():
+        register(name, partial(brain_score.BrainScore, name), about)
     for region, about in demo.REGIONS.items():
         register(f"demo.{region}", partial(demo.benchmark, region), f"Simulated subjects: {about}")
 

@@ -1,4 +1,4 @@
-"""A user's own data: a table, a netCDF file, a DataFrame or a DataArray."""
+"""A user's own data: a table, a netCDF file, a DataFrame, a DataArray or a Dataset."""
 
 from __future__ import annotations
 
@@ -6,11 +6,19 @@ import base64
 import copy
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from mbench.core.benchmark import Atlas, Benchmark, Dataset, ResponseBenchmark, TargetKind
+from mbench.core.benchmark import (
+    Atlas,
+    Benchmark,
+    Dataset,
+    ResponseBenchmark,
+    ResponseOptions,
+    TargetKind,
+)
 from mbench.core.errors import NETCDF_FAULTS, MbenchError
 from mbench.data.formats import NETCDF, TABLES, suffix_of
 from mbench.data.user_data.options import OwnDataOptions, TableOptions
@@ -47,7 +55,7 @@ class Table(Benchmark):
     def sources(self) -> list[Path] | None:
         if not isinstance(self._data, Path):
             return None
-        return [self._data, self.options.train.expanduser()] if self.options.train else [self._data]
+        return _files(self._data, self.options.train, self.options.words)
 
     def load(self) -> Dataset:
         early = self._read_early.pop(self._version(), None)
@@ -67,7 +75,8 @@ class Table(Benchmark):
         return cast(TargetKind, remembered(key, "responses|labels", kind))
 
     def _version(self) -> str:
-        return file_digest(self._data) if isinstance(self._data, Path) else ""
+        files = _files(self._data, self.options.words) if isinstance(self._data, Path) else []
+        return "".join(file_digest(file) for file in files if file.is_file())
 
     def _read(self, options: TableOptions) -> Dataset:
         from mbench.data.user_data.reading import table_as_dataset
@@ -77,7 +86,11 @@ class Table(Benchmark):
 
 class NetcdfFile(ResponseBenchmark):
     def __init__(self, path: Path) -> None:
-        super().__init__(partial(_load, path), sources=lambda _: [path], options=OwnDataOptions)
+        super().__init__(
+            partial(_load, path),
+            sources=lambda options: _files(path, options.words),
+            options=OwnDataOptions,
+        )
         self._path = path
 
     def atlas(self) -> Atlas | None:
@@ -87,6 +100,22 @@ class NetcdfFile(ResponseBenchmark):
         with suppress(*NETCDF_FAULTS), netCDF4.Dataset(self._path) as file:
             return Atlas(base64.b64decode(file["data"].atlas_labels), file["data"].space)
         return None
+
+
+class Ready(Benchmark):
+    """A `Dataset` that was made in Python."""
+
+    Options = ResponseOptions
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self.kind = "responses" if "neuroid" in dataset.target.dims else "labels"
+
+    def configured(self, given: Mapping[str, Any]) -> Self:
+        return super().configured({"level": self._dataset.level, **given})
+
+    def load(self) -> Dataset:
+        return replace(self._dataset, level=self.options.level)
 
 
 def from_file(path: Path) -> Benchmark:
@@ -106,6 +135,8 @@ def from_object(data: object) -> Callable[[], Benchmark] | None:
         benchmark: Benchmark = Table(data)
     elif isinstance(data, xr.DataArray):
         benchmark = ResponseBenchmark(partial(from_array, data), options=OwnDataOptions)
+    elif isinstance(data, Dataset):
+        benchmark = Ready(data)
     else:
         return None
     benchmark.name = f"live:{type(data).__name__}"
@@ -117,3 +148,7 @@ def _load(path: Path, options: OwnDataOptions) -> Dataset:
     from mbench.data.user_data.arrays import from_array
 
     return from_array(load_assembly(path), options, path)
+
+
+def _files(*paths: Path | None) -> list[Path]:
+    return [path.expanduser() for path in paths if path]

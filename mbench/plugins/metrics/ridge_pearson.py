@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mbench.core.limits import MAX_PREDICTIONS_HELD
 from mbench.core.metric import Capabilities, Metric
-from mbench.core.outcome import SCORE, Estimate, LayerChoice, Outcome
+from mbench.core.outcome import BEYOND, SCORE, Estimate, LayerChoice, Outcome
 from mbench.core.protocols import Protocol, Split
 from mbench.plugins.metrics.targets import usable_targets
 from mbench.runtime.parallel import column_chunks
@@ -69,7 +69,6 @@ def _cross_validated(
     splits: Sequence[Split],
     protocol: Protocol,
 ) -> list[Outcome]:
-    import numpy as np
 
     from mbench.core.assemblies import target_weights
     from mbench.ridge.cross_validation import cross_validate_ridge
@@ -83,8 +82,7 @@ def _cross_validated(
             groups=target["group"].values,
             units=target["unit"].values,
             weights=target_weights(target),
-            # Variance is partitioned among sets of features, so a control's layers are joined.
-            controls=[np.hstack([*c.values]) if len(c) > 1 else c.values[0] for c in controls],
+            controls=[control.values[0] for control in controls],
             predictions=len(source) * target.size <= MAX_PREDICTIONS_HELD,
             update=update,
         )
@@ -104,10 +102,14 @@ def _outcome(found: RidgeScores, layers: list[str], target: xr.DataArray) -> Out
     folds, units = range(found.r.shape[1]), found.units
     coords = {"layer": layers, "fold": folds, **essential_coords(target["neuroid_id"])}
     scores = xr.DataArray(found.r, coords, ("layer", "fold", "neuroid"))
-    influence = by_layer(found.influence, unit=units)
+    pairs = by_layer(found.interaction, unit=units, partner=units)
+    estimates = {SCORE: Estimate(by_layer(found.influence, unit=units), pairs)}
+    if found.partition is not None:
+        added = by_layer(found.partition[:, -1] - found.partition[:, 0])
+        estimates[BEYOND] = Estimate(by_layer(found.beyond_influence, unit=units), value=added)
     return Outcome(
         scores,
-        {SCORE: Estimate(influence, by_layer(found.interaction, unit=units, partner=units))},
+        estimates,
         LayerChoice(
             by_layer(found.training_error, split=folds),
             by_layer(found.r @ target_weights(target), split=folds),

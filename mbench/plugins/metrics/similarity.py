@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
+from mbench.core.design import is_running
 from mbench.core.errors import MbenchError, listing
 from mbench.core.metric import Capabilities, Metric
 from mbench.core.outcome import Outcome
@@ -26,6 +27,11 @@ class _Pairwise(Metric):
     def usable(
         self, target: xr.DataArray, splits: Sequence[Split]
     ) -> tuple[xr.DataArray, list[str]]:
+        if is_running(target):
+            raise MbenchError(
+                f"{self.name} cannot score running text, where neighbours are alike on both sides "
+                "for no reason but their nearness. Use --metric ridge-pearson."
+            )
         target, notes = usable_targets(target, [])
         if (n_targets := target.sizes["neuroid"]) < self.min_targets:
             raise MbenchError(

@@ -48,7 +48,8 @@ class Precomputed(Model):
         from mbench.plugins.models.activation_files import read_activations, rows_for
 
         stored = read_activations(self._data)
-        rows, key = rows_for(stored, stimuli, self._unchanged_name(), "activations")
+        own = stimuli.assign_coords(stimulus=stimuli["part"]) if extraction.context else stimuli
+        rows, key = rows_for(stored, own, self._unchanged_name(), "activations")
         note = f"Precomputed activations, matched by {key}. What their model saw is unknown."
         assembly = make_activations(stored.values[:, rows], stimuli, stored["layer"].values)
         return Features(assembly, [note, *str(stored.attrs.get("mbench_notes", "")).splitlines()])

@@ -10,7 +10,7 @@ from mbench.core.model import Model
 from mbench.core.plugin import Register, hookimpl
 from mbench.core.readout import Readout
 from mbench.plugins.readouts.answer import Answer
-from mbench.plugins.readouts.surprisal import Surprisal
+from mbench.plugins.readouts.surprisal import FittedSurprisal, Surprisal
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,3 +40,6 @@ def mbench_register_readouts(register: Register) -> None:
     register("head", OwnHead, "The labels that the model's own head gives")
     register("answer", Answer, "What the model says when it is asked")
     register("surprisal", Surprisal, "How unexpected the model finds each text")
+    register(
+        "fitted-surprisal", FittedSurprisal, "Surprisal as a feature, with delays and controls"
+    )

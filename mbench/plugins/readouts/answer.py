@@ -64,6 +64,11 @@ class Answer(Readout):
         from mbench.plugins.readouts.examples import draw_examples
         from mbench.plugins.readouts.scales import scale_of
 
+        if dataset.stimuli is not None:
+            raise MbenchError(
+                "A model is asked about whole texts, each alone, and not about words or sentences "
+                "in their context. Leave out the readout, or any option context."
+            )
         own = copy.copy(self)
         own._scale, own._examples = scale_of(dataset.target, self.prompts), [[]] * len(self.prompts)
         self._fields(presentations_of(stimuli_of(dataset.target)))  # a wrong name shows now

@@ -1,0 +1,1 @@
+"""Running text: words in their context, and responses word by word or in time."""

@@ -1,0 +1,159 @@
+"""A user's data with a row for each word of some stories or sentences."""
+
+from collections.abc import Iterator
+from itertools import combinations, islice
+
+import numpy as np
+import pandas as pd
+
+from mbench.core.benchmark import Dataset
+from mbench.core.errors import MbenchError
+from mbench.core.questions import MAX_READINGS, AmbiguityError, Reading
+from mbench.data.columns import WORD_COLUMNS, column_key, named_like_texts, present
+from mbench.data.folds import linked
+from mbench.data.numbers import to_numbers
+from mbench.data.stories.word_responses import make_word_responses
+from mbench.data.texts import words as words_of
+from mbench.data.user_data import likeness, names, running
+from mbench.data.user_data.column import Column
+from mbench.data.user_data.options import ROWS, OwnDataOptions, is_none
+
+MIN_SINGLE = 0.8  # the share of texts that are one word
+MIN_RECURRENCE = 3  # of the commonest word, against the usual one
+MIN_STORY = 3  # words
+MAX_CANDIDATES = 8  # columns
+ALONE = Reading("score each word alone, out of context", {"story": "none"})
+
+
+def word_column(table: pd.DataFrame, options: OwnDataOptions) -> str | None:
+    """The column of words, if the rows may be running text."""
+    if is_none(options.position) or (is_none(options.story) and not options.position):
+        return None
+    is_asked = bool(options.story or options.position)
+    usual = [*present(table, WORD_COLUMNS), *named_like_texts(table)]
+    for name in present(table, [options.text]) if options.text else usual:
+        column = Column(name, table[name])
+        counts = column.strings.value_counts()
+        if column.is_numeric or (~counts.index.str.contains(" ")).mean() < MIN_SINGLE:
+            continue
+        if is_asked or len(present(table, ["story", "position"])) == 2:
+            return name
+        recurs = counts.iloc[0] >= MIN_RECURRENCE * counts.median()
+        return name if recurs and not is_none(options.time) else None
+    return None
+
+
+def from_words(
+    table: pd.DataFrame, word: str, find: running.Finder, options: OwnDataOptions, origin: object
+) -> Dataset:
+    roles = {"word": [word], "subject": running.subject_of(table, options, origin)}
+    roles["story"] = running.named(table, options.story, present(table, ["story"]), origin)
+    asked = "none" if options.position == ROWS else options.position
+    roles["position"] = running.named(table, asked, present(table, ["position"]), origin)
+    is_settled = options.position == ROWS or roles["position"]
+    if not is_settled or not (options.story or _fixes_the_word(table, roles, origin)):
+        _ask(table, roles, options, origin)
+    roles["group"] = running.named(table, options.group, _item_column(roles["story"]), origin)
+
+    found = find({role: columns for role, columns in roles.items() if columns})
+    rows = found.rows
+    positions = _positions(rows, roles, origin)
+    stories = running.labels(rows, roles["story"]) if roles["story"] else pd.Series("", rows.index)
+    if not options.gaps and len(roles["position"]) == 1:
+        _refuse_gaps(stories, positions, roles["position"][0], origin)
+    exact = {"position": positions, "word": rows[word]}
+    if not options.group:
+        exact["group"] = _versions(rows, stories, roles)
+    return running.made(make_word_responses, found, roles, options, **exact)
+
+
+def _positions(table: pd.DataFrame, roles: running.Roles, origin: object) -> pd.Series:
+    if not roles["position"]:
+        keys = roles["subject"] + roles["story"]
+        return table.groupby(keys or np.zeros(len(table))).cumcount()
+    numbers = pd.DataFrame(to_numbers(table[roles["position"]], origin), table.index)
+    return numbers[0] if numbers.shape[1] == 1 else numbers.groupby(list(numbers)).ngroup()
+
+
+def _fixes_the_word(table: pd.DataFrame, roles: running.Roles, origin: object) -> bool:
+    places = table[roles["story"]].assign(_at=_positions(table, roles, origin))
+    words = places.assign(_word=table[roles["word"][0]]).drop_duplicates()
+    return not words.duplicated(list(places)).any()
+
+
+def _ask(
+    table: pd.DataFrame, roles: running.Roles, options: OwnDataOptions, origin: object
+) -> None:
+    readings = list(islice(_readings(table, roles, options, origin), MAX_READINGS // 2))
+    raise AmbiguityError(
+        f"{origin}: the rows seem to be the single words of a running text. To read them in "
+        "context, name the columns that tell each word's story and its position there, as in "
+        "--option story=item --option position=zone.",
+        readings if options.story or options.position else [*readings, ALONE],
+    )
+
+
+def _readings(
+    table: pd.DataFrame, roles: running.Roles, options: OwnDataOptions, origin: object
+) -> Iterator[Reading]:
+    """Those in which each story has one word at each of a run of positions, the simplest first."""
+    spoken_for = roles["word"] + roles["subject"]
+    every = (Column(name, table[name]) for name in table.columns.drop(spoken_for)[:100])
+    whole = [c for c in every if not (c.has_fractions or c.is_constant or c.measure)]
+    whole = whole[:MAX_CANDIDATES]
+    counting = [[c.name] for c in whole if c.is_numeric and c.step == 1 and c.labels.notna().all()]
+    positions = [roles["position"]] if options.position else [*counting, []]
+    stories = [list(some) for n in range(3) for some in combinations([c.name for c in whole], n)]
+    for position in positions:
+        for story in [roles["story"]] if options.story else stories:
+            tried = {**roles, "story": story, "position": position}
+            if {*story} & {*position} or not _is_plausible(table, tried, origin):
+                continue
+            if not (position or story or options.story) and len(stories) > 1:
+                continue  # any rows could be one story
+            given = {"story": ",".join(story) or "none", "position": ",".join(position) or ROWS}
+            apart = f"each {' and '.join(story)} as a story" if story else "one story"
+            yield Reading(
+                f"read {apart}, in the order of {', '.join(position) or 'the rows'}", given
+            )
+            break
+
+
+def _is_plausible(table: pd.DataFrame, roles: running.Roles, origin: object) -> bool:
+    stories = running.labels(table, roles["story"]) if roles["story"] else np.zeros(len(table))
+    by_story = _positions(table, roles, origin).groupby(stories)
+    sizes, spans = by_story.nunique(), by_story.max() - by_story.min() + 1
+    is_dense = sizes.median() >= MIN_STORY and sizes.sum() > 0.7 * spans.sum()
+    return bool(is_dense) and _fixes_the_word(table, roles, origin)
+
+
+def _item_column(story: list[str]) -> list[str]:
+    """Of a story that is named by an item and a condition, the item."""
+    rest = [name for name in story if not names.CONDITION.fullmatch(column_key(name))]
+    return rest if len(rest) == 1 < len(story) else []
+
+
+def _versions(rows: pd.DataFrame, stories: pd.Series, roles: running.Roles) -> pd.Series:
+    """A label that stories share if they are versions of one item."""
+    bags = rows[roles["word"][0]].astype(str).groupby(stories).unique()
+    alike = likeness.variants([tuple(words_of(" ".join(own))) for own in bags])
+    ties = [stories, *([running.labels(rows, roles["group"])] if roles["group"] else [])]
+    ties += [] if alike is None else [stories.map(pd.Series(alike, bags.index))]
+    return pd.Series(linked(*ties), rows.index)
+
+
+def _refuse_gaps(stories: pd.Series, positions: pd.Series, name: str, origin: object) -> None:
+    """A model that reads across a missing word reads another text than the people did."""
+    if positions.isna().any():
+        raise MbenchError(f"{origin}: {name} is empty for {positions.isna().sum():,} row(s).")
+    places = pd.DataFrame({"story": stories, "at": positions}).drop_duplicates().sort_values("at")
+    steps, firsts = places.groupby("story")["at"].diff(), places.groupby("story")["at"].first()
+    n_missing = int((steps - 1).clip(0).sum())
+    if (start := firsts.mode()[0]) > 1 and (firsts == start).mean() > 0.5:
+        n_missing += int(start - 1) * len(firsts)
+    if n_missing:
+        raise AmbiguityError(
+            f"{origin}: by {name}, {n_missing:,} word(s) are missing, so the model would read "
+            "another text than the people did. Give each a row, with an empty response.",
+            [Reading("read on without them", {"gaps": "skip"})],
+        )

@@ -1,0 +1,1 @@
+"""Published recordings of people who hear or read running text."""
