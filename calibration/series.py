@@ -6,7 +6,7 @@ Usage: python -m calibration.series [REPEATS] [PART OF A WORLD'S NAME]
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from scipy import signal
 
 import mbench
-from calibration.study import summarise
+from calibration.study import estimate_of, summarise
 from mbench.core.outcome import BEYOND
 from mbench.data.splitting import make_splits
 from mbench.plugins.protocols import STANDARD
@@ -153,16 +153,9 @@ def repeat(world: World, seed: int) -> dict[str, Sampled]:
     def estimates(signal: np.ndarray | float, n_layers: int) -> Callable[..., Jackknife]:
         data = replace(dataset, target=target.copy(data=noise + signal))
         (split,), _ = make_splits(data, job.metric, STANDARD)
-        found = outcomes(job, split, [features[:n_layers]], dataset.covariates)[0]
-
-        def estimate(layer: str, name: str = "score") -> Jackknife:
-            own = found.estimates[name]
-            value = (
-                (found.scores if own.value is None else own.value).sel(layer=layer).values.mean()
-            )
-            return Jackknife.of(value, {k: v.sel(layer=layer) for k, v in own.terms.items()})
-
-        return estimate
+        return partial(
+            estimate_of, outcomes(job, split, [features[:n_layers]], dataset.covariates)[0]
+        )
 
     def compared(of: Callable[..., Jackknife], name: str = "score") -> Sampled:
         return paired_difference([of("a", name)], [of("b", name)])

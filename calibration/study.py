@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.worlds import World
-from mbench.core.outcome import Outcome
+from mbench.core.outcome import BEYOND, SCORE, Outcome
 from mbench.plugins.protocols import STANDARD
 from mbench.registry import default_registry
 from mbench.scoring.summary import Summary
@@ -21,14 +21,15 @@ def repeat(world: World, metric_name: str, seed: int) -> dict[str, Sampled | flo
     )
     splits = STANDARD.splitter.split(world.template)
 
-    def outcome(signal: float, *names: str) -> Outcome:
-        return metric.evaluate(
-            models.sel(layer=list(names)), experiment.responses(signal), splits, STANDARD
-        )
+    control = experiment.control()
 
-    def estimate(found: Outcome, name: str) -> list[Jackknife]:
-        terms = {k: v.sel(layer=name) for k, v in found.estimates["score"].terms.items()}
-        return [Jackknife.of(found.scores.sel(layer=name).values.mean(), terms)]
+    def outcome(signal: float, *names: str) -> Outcome:
+        setting = experiment.responses(signal), splits, STANDARD
+        controls = [control] if metric_name == "ridge-pearson" else []
+        return metric.evaluate_with_controls(models.sel(layer=list(names)), controls, *setting)[0]
+
+    def estimate(found: Outcome, name: str, what: str = SCORE) -> list[Jackknife]:
+        return [estimate_of(found, name, what)]
 
     noise, weak, strong = (
         outcome(0, "a", "b"),
@@ -37,7 +38,7 @@ def repeat(world: World, metric_name: str, seed: int) -> dict[str, Sampled | flo
     )
     both_layers = Summary.of(noise, STANDARD, layers_asked_for=True)
     (weak_a,), (strong_a,) = estimate(weak, "a"), estimate(strong, "a")
-    return {
+    found = {
         "score: noise": both_layers.estimate.sampled(),
         "score: weak signal": weak_a.sampled(),
         "score: strong signal": strong_a.sampled(),
@@ -48,10 +49,25 @@ def repeat(world: World, metric_name: str, seed: int) -> dict[str, Sampled | flo
         "compare: better": paired_difference([strong_a], estimate(strong, "better")),
         "best_layer: noise": both_layers.picked_score,
     }
+    if BEYOND in noise.estimates:
+        for case, own in {"noise": noise, "weak signal": weak, "strong signal": strong}.items():
+            found[f"beyond: {case}"] = estimate_of(own, "a", BEYOND).sampled()
+        twins = (estimate(strong, name, BEYOND) for name in ("a", "twin"))
+        found["compare beyond: equal"] = paired_difference(*twins)
+    return found
+
+
+def estimate_of(found: Outcome, layer: str, what: str = SCORE) -> Jackknife:
+    own = found.estimates[what]
+    value = (found.scores if own.value is None else own.value).sel(layer=layer).values.mean()
+    return Jackknife.of(value, {name: term.sel(layer=layer) for name, term in own.terms.items()})
 
 
 def summarise(repeats: list[dict[str, Sampled | float]]) -> pd.DataFrame:
-    """The true value is the mean over repeats, and the true error their deviation."""
+    """The true value is the mean over repeats, and the true error their deviation.
+
+    Where a model has nothing to add to the controls, the true value of what it adds is 0.
+    """
     rows = {}
     for case in repeats[0]:
         found = [one[case] for one in repeats]
@@ -59,10 +75,11 @@ def summarise(repeats: list[dict[str, Sampled | float]]) -> pd.DataFrame:
         mean, spread = values.mean(), values.std(ddof=1)
         rows[case] = {"mean": mean, "spread": spread, "effect": mean / spread}
         if isinstance(found[0], Sampled):
+            true = 0 if case.startswith("beyond: noise") else mean
             low, high = np.transpose([one.interval() for one in found])
             rows[case] |= {
                 "rejects": np.mean([one.p_above_zero() < ALPHA for one in found]),
-                "covers": np.mean((low <= mean) & (mean <= high)),
+                "covers": np.mean((low <= true) & (true <= high)),
                 "width": np.mean(high - low) / (2 * 1.96 * spread),
             }
     return pd.DataFrame(rows).T

@@ -79,6 +79,11 @@ class Experiment:
             layers.append(features if self._world.n_features > 1 else lone)
         return mbench.make_activations(np.array(layers), self._world.stimuli, knowledge)
 
+    def control(self) -> xr.DataArray:
+        """One feature, which knows a little of both sets of causes."""
+        feature = self._causes[:, [0, N_CAUSES]].sum(axis=1) + 2 * self._causes[::-1, 1]
+        return mbench.make_activations(feature[None, :, None], self._world.stimuli)
+
     def _by_story(self, n_columns: int, shared: float) -> np.ndarray:
         n, share = self._world.n_stimuli, shared * self._world.correlated
         common = self._random.normal(size=(n // 2, n_columns)).repeat(2, axis=0)

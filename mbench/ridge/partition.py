@@ -11,9 +11,9 @@ import numpy as np
 
 PARTS = ("controls", "model", "both")
 MAX_SWEEPS, TOLERANCE = 1000, 1e-7
-# The influence counts a unit as a test item only. This allows for its part in training, and was set
-# by simulation.
-WIDENING = 1.3
+# The influence counts a unit as a test item only. These allow for its part in training, and were
+# set by simulation.
+WIDENING, DOUBT = 1.3, 3
 
 
 def inner_products(
@@ -53,7 +53,7 @@ def partition(grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spread = tests[..., -1, -1].sum(axis=(1, 2)).clip(TOLERANCE**2)
     doubt = np.linalg.norm(slopes.sum(axis=1), axis=-1) / spread
     own = weights[:, :, -1, -1:]
-    allowance = np.minimum(np.hypot(own, doubt[:, None, None]), 1) - own
+    allowance = np.hypot(own, DOUBT * doubt[:, None, None]) - own
     gains = (missed[0] - missed[-1] + 2 * allowance * slopes).sum(axis=1)
     influence = gains - gains.sum(axis=1, keepdims=True) * tests[..., 0, 0].sum(axis=1)
     return 1 - missed.sum(axis=(2, 3)).T, WIDENING * influence

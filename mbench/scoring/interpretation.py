@@ -53,7 +53,9 @@ def interpret(
     sampled = own.estimate.sampled()
     p_value = p_above_chance(own.estimate, rivals, job.metric.capabilities)
     ci = interval(sampled, job.metric.capabilities)
-    verdict = _verdict(p_value, p_values, chance) + (remark if p_value < ALPHA else "")
+    # A control that scores nothing is no rival, however wide its own interval.
+    telling = {k: p for k, p in p_values.items() if p < ALPHA or rivals[k].score > 0}
+    verdict = _verdict(p_value, telling, chance) + (remark if p_value < ALPHA else "")
     if ci[1] < 0 and not job.is_fitted:
         verdict = "Below 0: the model's values fall where the responses rise."
     return fields | {

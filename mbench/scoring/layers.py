@@ -9,13 +9,15 @@ import xarray as xr
 
 from mbench.core.assemblies import DIMS, align
 from mbench.core.limits import MAX_PREDICTIONS_HELD
-from mbench.core.outcome import Estimate, LayerChoice, Outcome
+from mbench.core.outcome import BEYOND, Estimate, LayerChoice, Outcome
 from mbench.data.splitting import SplitTarget
 from mbench.runtime.parallel import chunks
 from mbench.runtime.progress import progress
 from mbench.scoring.jobs import Job
 
 VALUES_AT_ONCE = 2**22  # of delayed features
+# Neighbouring blocks of a story are not quite independent. This was set by simulation.
+BLOCK_WIDENING = 1.2
 
 
 def outcomes(
@@ -46,7 +48,8 @@ def outcomes(
             split.splits,
             job.protocol,
         )
-        return list(map(Outcome.of, returned))
+        found = map(Outcome.of, returned)
+        return list(map(_widened, found) if split.design and split.design.drift else found)
 
     if height >= len(source):
         return evaluate(slice(None))
@@ -59,6 +62,16 @@ def outcomes(
         _joined(parts, names) if n == 0 or n - 1 in deep else parts[0]
         for n, parts in enumerate(zip(*found, strict=True))
     ]
+
+
+def _widened(outcome: Outcome) -> Outcome:
+    def wider(own: Estimate) -> Estimate:
+        terms: dict[str, Any] = {name: BLOCK_WIDENING * term for name, term in own.terms.items()}
+        return replace(own, **terms)
+
+    # What a model adds has an allowance of its own, which is enough.
+    others = {name: wider(own) for name, own in outcome.estimates.items() if name != BEYOND}
+    return replace(outcome, estimates={**outcome.estimates, **others})
 
 
 def _rows(features: xr.DataArray, split: SplitTarget) -> xr.DataArray:
