@@ -41,7 +41,7 @@ reference: install
 	$(BIN)/pytest tests/reference/values.py
 
 interop: install $(PEERS) $(ASKING_PEERS)
-	$(BIN)/pytest tests/interop/brain_score.py tests/interop/answers.py
+	$(BIN)/pytest tests/interop/brain_score.py tests/interop/brain_data.py tests/interop/answers.py
 
 speed: install $(PEERS) $(ASKING_PEERS)
 	$(BIN)/python -m speed $(PARTS)

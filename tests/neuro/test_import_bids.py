@@ -362,7 +362,7 @@ def test_quotation_marks_in_events_are_read_as_written(root):
 
 
 @pytest.mark.parametrize("subjects", ["01", "01,02"])
-def test_the_words_of_a_story_are_recognised_and_refused(subjects, root):
+def test_the_words_of_a_story_are_not_taken_for_trials(subjects, root):
     words = np.random.default_rng(0).choice(
         ["the", "a", *(f"w{'o' * n}rd" for n in range(30))], 300
     )

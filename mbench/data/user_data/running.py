@@ -111,7 +111,9 @@ def made(
     }
     if "subject" not in own and getattr(options, "layout", None):
         own["subject"] = rows["subject"]
-    others = rows.drop(columns=[c[0] for c in roles.values() if len(c) == 1])
+    others = rows.drop(
+        columns=[c[0] for role, c in roles.items() if len(c) == 1 and role != "group"]
+    )
     others = others.rename(columns=lambda name: f"{name} (column)" if name in TAKEN else name)
     rows = others.assign(**own, **exact)
     if "subject" in rows and rows["subject"].nunique() > 1 and _are_own(neuroids, options):

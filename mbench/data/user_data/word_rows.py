@@ -101,7 +101,9 @@ def _readings(
     every = (Column(name, table[name]) for name in table.columns.drop(spoken_for)[:100])
     whole = [c for c in every if not (c.has_fractions or c.is_constant or c.measure)]
     whole = whole[:MAX_CANDIDATES]
-    counting = [[c.name] for c in whole if c.is_numeric and c.step == 1 and c.labels.notna().all()]
+    counts = [c for c in whole if c.is_numeric and c.step == 1 and c.labels.notna().all()]
+    counts = [c for c in counts if not names.ITEM.fullmatch(c.key)] or counts
+    counting = [[c.name] for c in sorted(counts, key=lambda c: -(np.diff(c.numbers) == 1).mean())]
     positions = [roles["position"]] if options.position else [*counting, []]
     stories = [list(some) for n in range(3) for some in combinations([c.name for c in whole], n)]
     for position in positions:

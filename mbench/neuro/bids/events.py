@@ -150,7 +150,8 @@ class Events:
         )
 
     def _text_column(self, table: pd.DataFrame, path: Path) -> str:
-        if self._settings.sampling == "continuous" and not self._settings.text and "word" in table:
+        is_wanted = self._settings.sampling == "continuous" or not present(table, TEXT_COLUMNS)
+        if is_wanted and not self._settings.text and "word" in table:
             return "word"
         try:
             text, *more = find_text(table, self._settings.text, path, refuse_codes=True)
