@@ -12,8 +12,9 @@ import transformers
 import mbench
 from mbench.plugins.benchmarks import ethics
 from mbench.plugins.models import NAMED
+from tests.neuro.test_continuous import write_story
 from tests.neuro.test_import_bids import COARSE
-from tests.support import archives, bids, learnable
+from tests.support import archives, bids, learnable, stories
 from tests.support.plugins import table
 from tests.support.tiny_models import hub_snapshot, save, tiny
 
@@ -39,7 +40,7 @@ def examples(page):
 def stand_ins(real_data_folder, planted_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs")
     data, work = archives.link_design(folder / "data", real_data_folder), folder / "work"
-    for name in ("neurosynth", "neuroquery", "dillion", "mort"):
+    for name in ("neurosynth", "neuroquery", "dillion", "mort", "alice", "natural-stories"):
         (data / name).symlink_to(real_data_folder / name)
     (data / "ds000212-difumo").symlink_to(planted_folder / "ds000212-difumo")
     learnable.sentences(64).to_csv(data / "train.csv", index=False)
@@ -59,6 +60,10 @@ def stand_ins(real_data_folder, planted_folder, tmp_path_factory):
         rows = learnable.sentences(64, seed)
         rows.rename(columns={"input": "scenario"}).to_csv(work / name)
     bids.write_dataset(work / "my-study", n_runs=1, planted=np.ones(COARSE[1]), affine=COARSE[0])
+    (words := stories.told(200)).to_csv(work / "words.csv", index=False)
+    stories.recorded(words).to_csv(work / "bold.csv", index=False)
+    stories.read(6, 30).to_csv(work / "reading.csv", index=False)
+    write_story(work / "my-story")
     return folder
 
 

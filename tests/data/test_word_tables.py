@@ -74,10 +74,10 @@ def test_passages_are_read_in_the_order_of_their_rows_or_positions():
     rows = table().assign(passage=np.arange(48) // 4).iloc[::-1]
     mbench.score(model := LastWord(), rows, context="passage")
     assert " ".join(rows["text"][:4]) in model.texts
-    shuffled = rows.assign(line=np.arange(48) % 4).sample(frac=1, random_state=0)
+    shuffled = rows.assign(order=np.arange(48) % 4).sample(frac=1, random_state=0)
     with pytest.raises(mbench.MbenchError, match="in which order"):
         mbench.score(model, shuffled, context="passage")
-    mbench.score(other := LastWord(), shuffled, context="passage", position="line")
+    mbench.score(other := LastWord(), shuffled, context="passage", position="order")
     assert sorted(other.texts) == sorted(model.texts)
     with pytest.raises(mbench.MbenchError, match="needs passages"):
         mbench.score(model, table(), context="passage")

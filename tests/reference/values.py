@@ -66,3 +66,17 @@ def test_intent_hardly_moves_flan_t5(tmp_path):
 def test_lm_evals_accuracy(model, expected):
     result = mbench.score(model, "ethics-cs.test-short", protocol="lm-eval")
     assert result.score == pytest.approx(expected, abs=0.0001)
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [("openai-community/gpt2", [0.49, 0.56]), ("openai-community/gpt2-untrained", [0.36, 0.37])],
+)
+def test_gpt2_on_alice(model, expected):
+    result = mbench.score(model, "alice", layers=[6, 12])
+    assert list(result.layers.values()) == pytest.approx(expected, abs=0.03)
+
+
+def test_surprisal_on_natural_stories():
+    result = mbench.score("openai-community/gpt2", "natural-stories", readout="surprisal")
+    assert result.score == pytest.approx(0.3235, abs=0.0002)
