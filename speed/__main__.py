@@ -15,6 +15,7 @@ from speed import (
     reading,
     scale,
     scoring,
+    stories,
     training,
 )
 
@@ -24,6 +25,8 @@ PARTS = {
     "tables": scoring.tables,
     "lm-eval": answers.answers,
     "answers": answers.other_answers,
+    "stories": stories.stories,
+    "more-stories": stories.other_stories,
     "reading": reading.reading,
     "activations": kernels.activations,
     "ridge": kernels.ridge,

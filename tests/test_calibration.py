@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from calibration import answers, tables
+from calibration import answers, series, tables
 from calibration.study import repeat, summarise
 from calibration.worlds import WORLDS
 
@@ -47,3 +47,13 @@ def test_answers_conditions_and_accuracy_keep_their_promises():
     assert table["false positives"].mean() <= 0.1
     assert table["covers"].mean() >= 0.9
     assert 0.8 <= table["width"].median() <= 1.6
+
+
+def test_running_text_keeps_its_promises():
+    table = summarise(
+        [series.repeat(series.WORLDS["one story, random walks"], seed) for seed in range(8)]
+    )
+    assert table.filter(regex=NULLS, axis=0)["rejects"].mean() <= 0.1
+    assert table["covers"].mean() >= 0.9
+    assert table.loc["score: strong signal", "rejects"] > 0.7
+    assert abs(table.loc["score: noise, position", "mean"]) < 0.1

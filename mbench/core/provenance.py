@@ -34,6 +34,7 @@ class Provenance(TypedDict):
         model: Its `name`, `fingerprint`, any `training`, and its revision on the Hub.
         benchmark: Its `name`, `kind`, `version` and `citation`.
         readout: What else decided how the model was read, such as the prompts in full.
+        controls: The fingerprint of each control that the benchmark or the user added.
         data: The digest of each data file, or of a folder of more than ten.
         stimuli, responses: Digests of the ids that were tested, and of the target's values.
         held_out: Whether groups were left out because a model was tuned on them.
@@ -51,6 +52,7 @@ class Provenance(TypedDict):
     model: ModelFacts
     benchmark: BenchmarkFacts
     readout: NotRequired[dict[str, Any]]
+    controls: NotRequired[dict[str, Any]]
     data: dict[str, str] | None
     stimuli: str
     responses: str

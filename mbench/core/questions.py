@@ -94,5 +94,8 @@ def asking_once[M: BaseModel, T](
                 branches.append([Reading(f"{purpose}; {p}", {**answer, **o}) for p, o in more])
             except MbenchError as error:
                 causes.append(f"Cannot {purpose}. {error}")
-        readings = list(filter(None, chain.from_iterable(zip_longest(*branches))))
+        readings: list[Reading] = []
+        for reading in filter(None, chain.from_iterable(zip_longest(*branches))):
+            if all(reading.options != earlier.options for earlier in readings):
+                readings.append(reading)
         raise AmbiguityError("\n".join(causes), readings[:MAX_READINGS], overview) from None

@@ -1,5 +1,6 @@
 """What fine-tuning leaves on record: how a model was trained, and on what."""
 
+import operator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,11 +18,13 @@ class Seen(BaseModel):
         texts: Digests of the letters of the texts, from any data.
         responses: For data with no family, which may come back reworded: by the digest of a
             target's values, the ranks of those that were seen.
+        phrases: Digests of each run of ten words, where the data were running text.
     """
 
     groups: dict[str, list[str]] = Field(default_factory=dict)
     texts: list[str] = Field(default_factory=list)
     responses: dict[str, list[int]] = Field(default_factory=dict)
+    phrases: list[str] = Field(default_factory=list, exclude_if=operator.not_)
 
     def __bool__(self) -> bool:
         return bool(self.groups or self.texts or self.responses)
@@ -31,6 +34,7 @@ class Seen(BaseModel):
             groups=_united(self.groups, other.groups),
             texts=sorted({*self.texts, *other.texts}),
             responses=_united(self.responses, other.responses),
+            phrases=sorted({*self.phrases, *other.phrases}),
         )
 
 

@@ -44,6 +44,8 @@ def make_splits(
 ) -> tuple[list[SplitTarget], list[str]]:
     """One target with its splits, or one for each subject; and notes on what was left out."""
     trials, notes = folds.all_rows(dataset), list[str]()
+    if dataset.splitter and protocol.splitter.needs_subjects:
+        raise MbenchError(f"The {protocol.name} protocol cannot score these data. Leave it out.")
     splitter = dataset.splitter or splitter_for(trials, protocol.splitter)
     splitter, design = (splitter, dataset.design) if fitted else (AllRows(), None)
     if splitter.keeps_groups:
@@ -188,7 +190,9 @@ def _on_rest(splits: list[Split], places: np.ndarray) -> list[Split]:
 
 def _check(target: xr.DataArray, splits: list[Split], metric: Metric) -> None:
     """However the rows are split, as many must be tested as the standard folds need."""
-    texts, groups = target["stimulus"].values, target["group"].values
+    texts, groups = (
+        target[n].values for n in ("stimulus_id" if is_running(target) else "stimulus", "group")
+    )
     tested = np.array([row for split in splits for row in split.test], int)
     if len(set(tested)) < len(tested) or any(
         set(groups[split.train]) & set(groups[split.test]) for split in splits
@@ -200,6 +204,11 @@ def _check(target: xr.DataArray, splits: list[Split], metric: Metric) -> None:
     n_texts, n_groups = len(set(texts[tested])), len(set(groups[tested]))
     smallest = min((len(set(texts[split.test])) for split in splits), default=0)
     each = metric.capabilities.min_test_stimuli
+    if n_groups < N_FOLDS and is_running(target):
+        raise MbenchError(
+            f"Too little to test: {n_groups} sentence(s) or block(s) of about 40 s, where "
+            f"{N_FOLDS} are needed."
+        )
     if n_groups < N_FOLDS or n_texts < each * N_FOLDS or smallest < each:
         raise MbenchError(
             f"Too few stimuli to test: {n_texts} text(s) in {n_groups} group(s), with {smallest} "

@@ -73,7 +73,10 @@ def read_table(
         raise MbenchError(
             f"{path} has no column named {' or '.join(key_columns)}; it starts with {seen}. {hint}"
         )
-    header_line, names = header[1:] if header else _first_full_row(rows)
+    header_line, names = _first_full_row(rows)
+    # Without needed keys, a row that merely has the word "text" is no header.
+    if header and (keys_needed or header[0] >= sum(map(is_word, names))):
+        header_line, names = header[1:]
     body = [(line, cells) for line, cells in rows if line > header_line and cells != names]
     if body and "".join(body[-1][1]) == "END OF FILE":  # as Gorilla writes it
         body.pop()

@@ -28,6 +28,10 @@ RECIPES = {
         name: ([[name]], f"The judgements of {name}")
         for name in ("dillion", "mort", "moca", "moralexceptqa")
     },
+    **{
+        name: ([[name]], f"The responses of {name}")
+        for name in ("alice", "natural-stories", "blank", "fedorenko", "tuckute")
+    },
 }
 
 

@@ -22,6 +22,9 @@ BY_ROW_UP_TO = (
     1500  # beyond this, summing each unit's rows first is the cheaper way to `training_influence`
 )
 TILE = 128
+# A rare word may leave only a trace in the training rows. Scaled up by that, it would swamp the
+# test rows, so no feature's spread there may be more than this.
+MAX_SPREAD = 10
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,10 @@ def standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.nda
     """Both on the scale of the training rows, in float64. A constant feature becomes 0."""
     varies = (train != train[..., :1, :]).any(axis=-2)
     train, test = centre(train, test)
-    deviation = np.sqrt(squared_lengths(train) / train.shape[-2])
+    deviation, tested = (
+        np.sqrt(squared_lengths(rows) / max(rows.shape[-2], 1)) for rows in (train, test)
+    )
+    deviation = np.maximum(deviation, tested / MAX_SPREAD)
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)[..., None, :]
     train *= scale
     return train, test * scale

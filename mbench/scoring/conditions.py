@@ -13,6 +13,7 @@ from mbench.core.assemblies import align
 from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.figures import Condition, Effect, Figure, SubjectDifference
+from mbench.core.protocols import Split
 from mbench.data.splitting import SplitTarget, make_splits
 from mbench.scoring.factors import Factor, find_factor, label
 from mbench.scoring.interpretation import interval, p_above_chance
@@ -83,6 +84,7 @@ class Breakdown:
                 for (data, source), own in zip(self.parts, levels, strict=True)
                 if level in own
             ]
+            wholes = [part for part, own in zip(self.parts, levels, strict=True) if level in own]
             if not cuts:
                 continue
             found = Condition(
@@ -94,7 +96,8 @@ class Breakdown:
             )
             try:
                 scored = [
-                    measure(self.job, self._split(cut), {MODEL: cut.source})[0] for cut in cuts
+                    measure(self.job, self._tested(part, cut, factor), {MODEL: cut.source})[0]
+                    for part, cut in zip(wholes, cuts, strict=True)
                 ]
             except MbenchError as error:
                 self.notes.append(f"{factor.name} = {level} has no score. {error}")
@@ -158,6 +161,22 @@ class Breakdown:
     def _split(self, part: Part, **changes: str) -> list[SplitTarget]:
         dataset = replace(part.dataset, **changes)  # type: ignore[arg-type]
         return make_splits(dataset, self.job.metric, self.job.protocol, fitted=part.is_fitted)[0]
+
+    def _tested(self, whole: Part, cut: Part, factor: Factor) -> list[SplitTarget]:
+        """In running text a condition may be one story, so it is fitted on the others too."""
+        if not (whole.dataset.design and whole.is_fitted and factor.describes == "stimulus_id"):
+            return self._split(cut)
+        found, fewest = [], self.job.metric.capabilities.min_test_stimuli
+        for own in self._split(whole):
+            is_in = pd.Index(own.target["stimulus_id"]).isin(
+                cut.dataset.target["stimulus_id"].values
+            )
+            splits = [Split(train, test[is_in[test]]) for train, test in own.splits]
+            if splits := [split for split in splits if len(split.test) >= fewest]:
+                found.append(replace(own, splits=splits))
+        if not found:
+            raise MbenchError(f"No fold tests {fewest} of its rows.")
+        return found
 
     def _single_subjects(self) -> dict[str, Jackknife]:
         found: dict[str, list[Jackknife]] = {}

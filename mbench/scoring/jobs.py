@@ -92,7 +92,8 @@ class Plan:
     @cached_property
     def account(self) -> Account:
         trainings = [one.plan for one in (*self.models, *self.unseen_by) if one.plan]
-        return Account(trainings, [self._scoring(one) for one in self.models])
+        controls = {c.name: Wanted(c) for s in self.setups for c in s.more_controls if c.has_tokens}
+        return Account(trainings, list(map(self._scoring, [*self.models, *controls.values()])))
 
     def make_ready(self) -> list[Job]:
         """Download and train what is missing; return the jobs, a model's together."""

@@ -14,6 +14,7 @@ from mbench.data.splitting import SplitTarget
 from mbench.runtime.parallel import chunks
 from mbench.runtime.progress import progress
 from mbench.scoring.jobs import Job
+from mbench.scoring.summary import EMBEDDINGS
 
 VALUES_AT_ONCE = 2**22  # of delayed features
 # Neighbouring blocks of a story are not quite independent. This was set by simulation.
@@ -84,10 +85,18 @@ def _rows(features: xr.DataArray, split: SplitTarget) -> xr.DataArray:
 
 def _paired(control: xr.DataArray, names: np.ndarray, job: Job) -> np.ndarray:
     """The control's layer for each of the model's: its namesake, or one as far up the network."""
-    own = control["layer"].values.tolist()
-    if job.extraction.layers and set(names) <= set(own):
-        return np.array([own.index(name) for name in names])
-    return np.linspace(len(own) - 1, 0, len(names)).round().astype(int)[::-1]
+    own, asked = control["layer"].values.tolist(), job.extraction.layers or ()
+    if asked and set(names) <= set(own):
+        places = np.array([own.index(name) for name in names])
+    else:  # only the embeddings are paired with embeddings
+        shares, first = (
+            np.cumsum(names != EMBEDDINGS) / (names != EMBEDDINGS).sum().clip(1),
+            int(own[0] == EMBEDDINGS),
+        )
+        places = (np.ceil(shares * (len(own) - first) - 1e-9).astype(int) + first - 1).clip(0)
+    if "last" in asked:
+        places[-1] = len(own) - 1
+    return places
 
 
 def _joined(parts: Sequence[Outcome], layers: np.ndarray) -> Outcome:

@@ -60,9 +60,14 @@ def _controls(job: Job, half: HeldOut, fresh: bool) -> tuple[Sources, Sources]:
     every_layer = job.extraction.model_copy(update={"layers": None})
     alone = () if dataset.design else job.controls
     wanted = [(one, replace(dataset, stimuli=None)) for one in alone]
-    sources = {}
+    sources, taken = {}, {job.model.name}
     for control, data in [*wanted, *((one, dataset) for one in half.more_controls)]:
-        sources[control.name] = Reader(plain, control, every_layer, fresh=fresh).read(data).assembly
+        name = control.name
+        if control.fingerprint() is None:  # objects in memory may have one name, and yet differ
+            name += f" #{len(taken)}" if name in taken else ""
+            taken.add(name)
+        if name not in sources:
+            sources[name] = Reader(plain, control, every_layer, fresh=fresh).read(data).assembly
         control.release()
     fewest = job.metric.capabilities.min_features
     sources, covariates = (

@@ -43,6 +43,7 @@ def provenance(
             "citation": job.benchmark.citation,
         },
         "readout": halves[0].readout.provenance(),
+        "controls": {control.name: control.fingerprint() for control in job.more_controls},
         "data": job.data_digests and by_folder(job.data_digests),
         "stimuli": digest(sorted(tested)),
         "responses": _responses_digest(halves),

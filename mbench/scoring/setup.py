@@ -110,16 +110,14 @@ def set_up(
         )
 
     theirs = [create("model", name) for name in rules.controls.get(data.kind, ())]
-    more = (
-        create("model", spec)
-        for spec in (*(() if rules.is_fixed else data.more_controls), *controls)
-    )
-    more_by_name = {control.name: control for control in more}
+    specs = [*(() if rules.is_fixed else data.more_controls), *controls]
+    distinct = {spec if isinstance(spec, str) else id(spec): spec for spec in specs}
+    more = [create("model", spec) for spec in distinct.values()]
     defaults = {"pooling": rules.pooling, "layers": measure.capabilities.default_layers}
     how = parse_options(
         Extraction, defaults | {k: v for k, v in extraction.items() if v is not None}
     )
-    return Setup(data, measure, rules, how, theirs, list(more_by_name.values()), readouts)
+    return Setup(data, measure, rules, how, theirs, more, readouts)
 
 
 def context_of(router: Router) -> Context | None:

@@ -13,7 +13,7 @@ from mbench.core.protocols import Split, Splitter
 from mbench.core.records import Seen
 from mbench.core.training import Validation
 from mbench.data import folds
-from mbench.data.leakage import seen_responses, seen_texts, texts_by_group
+from mbench.data.leakage import seen_responses, seen_rows, seen_texts
 from mbench.data.splitters import GroupFolds, deal_folds
 from mbench.data.splitting import average_subjects, remove_offsets, splitter_for
 from mbench.data.stories.context import latest_windows
@@ -62,7 +62,7 @@ def make_objective(benchmark: Benchmark, dataset: Dataset, half: int) -> Objecti
     if dataset.design and dataset.design.drift:
         own = without_drift(own, dataset.design.drift)
     rows = average_subjects(remove_offsets(own, dataset.offsets)[0])
-    known_by = [text for _, text in texts_by_group(rows)]
+    seen = seen_rows(rows)
     if dataset.design:
         heard = latest_windows(dataset, rows)
         rows = rows.assign_coords(stimulus=("presentation", heard))[heard != ""]
@@ -74,7 +74,7 @@ def make_objective(benchmark: Benchmark, dataset: Dataset, half: int) -> Objecti
             "needed. Of a cross-validated benchmark, only half is trained on."
         )
     split = deal_folds(groups, 10 if n_groups >= MANY_GROUPS else MIN_GROUPS)[0]
-    seen = seen_texts(known_by, groups if cross_validated else (), benchmark.family)
+    seen |= seen_texts((), groups if cross_validated else (), benchmark.family)
     if benchmark.family is None:
         seen |= seen_responses(trials, trials["group"].isin(groups).values)
     if benchmark.kind == "responses":

@@ -150,6 +150,7 @@ LAYOUTS = {
         ),
         {},
     ),
+    "words by the alphabet": lambda rows, words: (rows, words.sort_values("word"), {}),
     "words twice": lambda rows, words: (rows, pd.concat([words, words]), {}),
     "a cube": lambda rows, words: (
         rows.set_index(["subject", "time"]).to_xarray().to_dataarray("region"),
@@ -200,7 +201,7 @@ def test_a_textgrid_and_a_netcdf_file_through_the_command_line(cli, tmp_path, sc
 
 
 QUESTIONS = {
-    "tr=2": (ROWS.assign(time=ROWS["time"] // 2), WORDS),
+    "tr=SECONDS": (ROWS.assign(time=ROWS["time"] // 2), WORDS),
     "shift=": (ROWS.assign(time=ROWS["time"] + 200), WORDS),
     "repeat=run": (ROWS.rename(columns={"subject": "run"}), WORDS),
     "neuroids=own": (ROWS.rename(columns={"left": "e1", "right": "e2"}), WORDS),
@@ -214,6 +215,13 @@ QUESTIONS = {
     "name the column duration": (ROWS, WORDS.assign(offset=0.3)),
     "words are of several stories": (ROWS, several(2)[1]),
     "no column named time": (ROWS.drop(columns="time"), WORDS),
+    "subject=vp": (ROWS.rename(columns={"subject": "vp"}), WORDS),
+    "other times for the words": (
+        ROWS,
+        pd.concat(
+            WORDS[["word"]].assign(onset=WORDS["onset"] + n / 97, subject=n) for n in range(3)
+        ),
+    ),
     "too short": (ROWS[ROWS["time"] < 70], WORDS[WORDS["onset"] < 70]),
 }
 
@@ -222,6 +230,16 @@ QUESTIONS = {
 def test_what_is_unclear_is_asked_or_refused(message, score):
     with pytest.raises(mbench.MbenchError, match=message):
         score(*QUESTIONS[message])
+
+
+def test_rows_without_times_must_be_whole_and_told_apart(score):
+    untimed = ROWS.drop(columns="time")
+    with pytest.raises(mbench.MbenchError, match="some may be missing"):
+        score(untimed.drop(index=[30, 31]), tr=2)
+    with pytest.raises(mbench.AmbiguityError, match="subject=vp"):
+        score(untimed.rename(columns={"subject": "vp"}), tr=2)
+    with pytest.raises(mbench.AmbiguityError, match="but the recording from 0 to 12"):
+        score(untimed.drop(columns="subject"), tr=2)
 
 
 def test_subjects_keep_their_own_electrodes(score):
@@ -245,3 +263,35 @@ def test_scores_by_subject_and_metrics_that_cannot_be_trusted():
     assert [c.score > 0.5 for c in mbench.score(LastWord(), dataset, by="subject").by] == [True] * 3
     with pytest.raises(mbench.MbenchError, match="cannot score running text"):
         mbench.score(LastWord(), dataset, metric="cka")
+
+
+def test_a_story_that_was_cut_short_or_transcribed_otherwise_keeps_its_folds():
+    other = WORDS[:-200].drop(index=[50, 400]).assign(story="short")
+    rows = ROWS[ROWS["time"] < other["offset"].max()].assign(story="short")
+    target = series(
+        pd.concat([ROWS.assign(story="whole"), rows]),
+        pd.concat([WORDS.assign(story="whole"), other]),
+    ).target
+    assert pd.Series(target["fold"].values).groupby(target["time"].values).nunique().max() == 1
+    overlapping = pd.concat([WORDS[:500], stories.told(seed=1)[520:]]).assign(story="short")
+    with pytest.raises(mbench.MbenchError, match="share passages"):
+        series(
+            pd.concat([ROWS.assign(story="whole"), rows]),
+            pd.concat([WORDS.assign(story="whole"), overlapping]),
+            shift=0,
+        )
+
+
+def test_a_rare_word_does_not_swamp_the_predictions(clean):
+    words = WORDS.assign(word=WORDS["word"] + (WORDS.index // 40).astype(str))
+    result = mbench.score("tf-idf", series(words=words))
+    assert result.r2 > -1 and abs(result.partition["beyond_controls"]) < 0.3
+
+
+def test_each_story_gets_a_score_and_a_long_pause_is_left_out():
+    rows, words = several(3, 200)
+    result = mbench.score(
+        LastWord(), series(rows, words[~words["onset"].between(100, 130)]), by="story"
+    )
+    assert [condition.score > 0.5 for condition in result.by] == [True] * 3
+    assert any("in long pauses" in note for note in result.notes)

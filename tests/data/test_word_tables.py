@@ -88,3 +88,49 @@ def test_a_file_of_word_vectors_stands_as_the_model(tmp_path):
     vectors.assign(text=stories.VOCABULARY).to_csv(path := tmp_path / "vectors.csv", index=False)
     expected = mbench.score(LastWord(), ROWS).score
     assert mbench.score(path, ROWS).score == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_sentences_of_a_text_are_not_taken_as_independent():
+    rows = stories.read(2, 300, gain=0)
+    rows["rt"] += np.random.default_rng(0).normal(0, 10, len(rows)).cumsum()
+    rows["sentence"], rows["position"] = np.divmod(rows["position"] - 1, 10)
+    whole = {"story": "story", "position": "sentence,position"}
+    for options in ({}, {"story": "story,sentence"}):
+        with pytest.raises(mbench.AmbiguityError) as asked:
+            mbench.score("tf-idf", rows, **options)
+        assert whole.items() <= asked.value.readings[0].options.items()
+    assert mbench.score("tf-idf", rows, **whole).p_value > 0.05
+
+
+def test_readers_under_an_odd_name_are_asked_about():
+    rows = pd.concat(ROWS.assign(session_label=name, region="any") for name in "abc")
+    with pytest.raises(mbench.AmbiguityError, match="subject=session_label"):
+        mbench.score(LastWord(), rows)
+
+
+def test_sentences_beside_their_critical_words_are_whole_texts():
+    rows = table().assign(
+        word=ROWS["word"][:48], story=np.arange(48) // 4, position=np.arange(48) % 4
+    )
+    assert "tf-idf" in mbench.score(Hashed(), rows, group="story").controls
+    with pytest.raises(mbench.MbenchError, match="delays does not apply to whole texts"):
+        mbench.score(Hashed(), rows, delays="1,2")
+
+
+def test_responses_to_one_word_of_each_story_are_scored():
+    rows = stories.read(36, 30)
+    result = mbench.score(LastWord(), rows.assign(rt=rows["rt"].where(rows["position"] == 55)))
+    assert result.n_stimuli == 36 and result.ci
+
+
+def test_a_passage_has_a_control_for_position_and_its_versions_are_read_apart():
+    random, places = np.random.default_rng(0), np.arange(96)
+    rows = table(96)[["text"]].assign(
+        item=places // 8, condition=np.array(["a", "b"])[places // 4 % 2]
+    )
+    rows["rating"] = places % 4 + random.normal(size=96)
+    result = mbench.score(
+        model := LastWord(), rows[::-1], story="item,condition", context="passage"
+    )
+    assert result.controls["position"] > 0.6
+    assert max(text.count("Sentence") for text in model.texts) == 4

@@ -60,3 +60,16 @@ def test_a_plugins_own_option_context_stays_its_own():
             context: str = ""
 
     assert mbench.score(Own(), table(), context="left").provenance["options"]["context"] == "left"
+
+
+def test_controls_in_memory_with_one_name_all_count():
+    result = mbench.score(Hashed(), table(120), controls=[Hashed(), Hashed()])
+    assert [p for name, p in result.p_controls.items() if name.startswith("Hashed")] == [1, 1]
+
+
+@pytest.mark.parametrize("layers", [[7, 8], "last"])
+def test_a_high_layer_is_never_held_against_the_embeddings(layers):
+    result = mbench.score(Partial(6, n_layers=9), table(120), controls=Hashed(), layers=layers)
+    assert result.controls["Hashed"] == pytest.approx(
+        mbench.score(Hashed(), table(120)).score, abs=1e-5
+    )

@@ -42,6 +42,13 @@ def test_common_words_do_not_make_other_stories_seen():
     assert not rows_seen(own.seen, mbench.read_dataset(stories.read(seed=10)).target, None).any()
 
 
+def test_a_story_that_was_seen_is_known_again_as_sentences():
+    seen = objective(series(), 0).seen
+    sentences = [" ".join(WORDS["word"][n : n + 25]) for n in (100, 300, 1500, 1800)]
+    found = rows_seen(seen, mbench.make_responses(range(4), {"stimulus": sentences}, {}), None)
+    assert list(found) == [True, True, False, False]
+
+
 def test_a_tuned_model_reads_words_and_is_scored_on_the_other_stories(tmp_path):
     folder = save(tmp_path / "base", *tiny(corpus=" ".join(stories.VOCABULARY)))
     stories.read(12, 50).to_csv(path := tmp_path / "times.csv", index=False)

@@ -64,6 +64,17 @@ def in_reading_order(table: pd.DataFrame, by: str) -> pd.DataFrame:
     return table.iloc[np.lexsort([table[by], table["story"].map(ranks)])]
 
 
+def of_story(story: str) -> str:
+    """For a message; nothing if the user named no stories."""
+    return "" if story == ONE_STORY else f" of {story!r}"
+
+
+def word_ids(words: pd.DataFrame) -> pd.Series:
+    """Each ends in its word, so that the ids of one story never pass for those of another."""
+    numbers = words.groupby("story").cumcount().map(".{:05}.".format)
+    return words["story"] + numbers + words["stimulus"].str[:20]
+
+
 def checked_delays(delays: Sequence[int]) -> list[int]:
     if not 0 < len(own := sorted(set(delays))) <= MAX_DELAYS or own[0] < 0 or np.mod(own, 1).any():
         raise MbenchError(f"Give 1 to {MAX_DELAYS} delays, each a whole number of rows from 0.")

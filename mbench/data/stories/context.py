@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mbench.core.assemblies import presentations_of, stimuli_of
+from mbench.core.assemblies import as_strings, presentations_of, stimuli_of
 from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError
 from mbench.core.features import Context
 from mbench.data.columns import present
 from mbench.data.folds import all_rows
 from mbench.data.numbers import likely_numbers
+from mbench.data.stories.covariates import as_covariate, position
 
 WINDOW_WORDS = {"auto": 32, "passage": 1024, "none": 1}
 HEARD = 0.3  # the weight from which a word counts as a row's own
@@ -28,7 +29,14 @@ def with_context(dataset: Dataset, asked: Context | None) -> Dataset:
     if asked in {None, "none", "auto"}:
         return dataset
     stimuli, note = _in_passages(dataset)
-    return replace(dataset, stimuli=stimuli, context=asked or "auto", notes=[*dataset.notes, note])
+    places = position(np.arange(len(stimuli)), stimuli["story"].values)
+    return replace(
+        dataset,
+        stimuli=stimuli,
+        context=asked or "auto",
+        covariates={"position": as_covariate(places, stimuli), **dataset.covariates},
+        notes=[*dataset.notes, note],
+    )
 
 
 def windows(stimuli: xr.DataArray, context: Context) -> xr.DataArray:
@@ -62,6 +70,8 @@ def _in_passages(dataset: Dataset) -> tuple[xr.DataArray, str]:
     trials = all_rows(dataset).drop_vars("fold", errors="ignore")
     stimuli, rows = stimuli_of(trials), presentations_of(trials)
     table = presentations_of(stimuli)
+    for own in (table, rows):  # a group may hold several stories, such as an item's versions
+        own["group"] = own["group"] + ("/" + as_strings(own["story"]) if "story" in table else "")
     if table["group"].is_unique or dataset.inferred.get("group") == "variants":
         raise MbenchError(
             "The option context needs passages: groups of texts that follow each other. For a "
@@ -77,9 +87,9 @@ def _in_passages(dataset: Dataset) -> tuple[xr.DataArray, str]:
         _refuse_several_orders(
             rows.drop_duplicates(rows.columns.intersection(["stimulus_id", "subject"]))
         )
-    in_order = stimuli[np.lexsort([order, pd.factorize(table["group"])[0]])]
+    stimuli = stimuli.assign_coords(story=("presentation", table["group"].to_numpy(object)))
     note = f"Each text is read after the earlier ones of its group, by {by}."
-    return in_order.assign_coords(story=in_order["group"].variable), note
+    return stimuli[np.lexsort([order, pd.factorize(table["group"])[0]])], note
 
 
 def _refuse_several_orders(rows: pd.DataFrame) -> None:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from mbench.core.design import PLACE
 from mbench.core.errors import MbenchError, listing
+from mbench.data.stories.assembling import of_story
 from mbench.runtime.parallel import column_chunks
 
 SERIES = ["subject", "repeat", "story"]
@@ -25,8 +26,8 @@ def on_a_grid(samples: pd.DataFrame) -> tuple[pd.DataFrame, float]:
     if (is_twice := samples.duplicated([*keys, "time"])).any():
         twice = samples[is_twice].iloc[0]
         raise MbenchError(
-            f"Several samples have the time {twice['time']:g} in {twice['story']!r}. Tell them "
-            "apart by a `subject`, a `story` or a `repeat`."
+            f"Several samples have the time {twice['time']:g}{of_story(twice['story'])}. Tell "
+            "them apart by a `subject`, a `story` or a `repeat`."
         )
     steps = samples.sort_values("time").groupby(keys)["time"].diff()
     # The mean of the usual steps, as times that were rounded have several.
@@ -42,7 +43,7 @@ def on_a_grid(samples: pd.DataFrame) -> tuple[pd.DataFrame, float]:
     if (is_off := (exact - places).abs() > MAX_JITTER).any():
         off = samples[is_off].iloc[0]
         raise MbenchError(
-            f"The samples of {off['story']!r} are {step:g} s apart, but the one at "
+            f"The samples{of_story(off['story'])} are {step:g} s apart, but the one at "
             f"{off['time']:g} s lies between two of those steps. Interpolate all to the same times."
         )
     return samples.assign(**{PLACE: places}, time=start + places * step), float(step)

@@ -8,10 +8,8 @@ import xarray as xr
 
 from mbench.core.assemblies import presentations_of
 from mbench.core.design import PLACE
-from mbench.core.errors import MbenchError, suggestion
-from mbench.data.folds import linked
+from mbench.core.errors import MbenchError, listing, suggestion
 from mbench.data.splitters import N_FOLDS, TRAINING
-from mbench.data.texts import letters
 from mbench.runtime.parallel import column_chunks
 from mbench.stats.estimates import MIN_UNITS
 
@@ -24,20 +22,6 @@ MIN_STRETCH = 10  # rows
 class Stretches(NamedTuple):
     table: pd.DataFrame  # each row's `fold` and `group`
     note: str
-
-
-def same_stories(words: pd.DataFrame) -> pd.DataFrame:
-    """By story: its `text`, the first story with the same words, and its `set` of versions."""
-    by_story = words.groupby("story", sort=False)
-    names = by_story["story"].first()
-    texts = by_story["stimulus"].agg(lambda own: letters(" ".join(own)))
-    ties = [by_story["group"].first()] if "group" in words else []
-    return pd.DataFrame(
-        {
-            "text": names.groupby(texts).transform("first"),
-            "set": names.groupby(linked(texts, *ties)).transform("first"),
-        }
-    )
 
 
 def stretches(rows: pd.DataFrame, block: float, test_story: str | None = None) -> Stretches:
@@ -62,9 +46,9 @@ def stretches(rows: pd.DataFrame, block: float, test_story: str | None = None) -
     else:
         if sets.nunique() < rows["text"].nunique():
             raise MbenchError(
-                f"Stories that are versions of each other must share a fold, which leaves "
-                f"{len(sizes)} of the {N_FOLDS} that are needed. Name a test_story, or score one "
-                "version."
+                f"Stories that belong together or share passages must share a fold, such as "
+                f"{listing(rows['story'][sets != rows['text']].unique(), 3)}. That leaves "
+                f"{len(sizes)} of the {N_FOLDS} folds. Name a test_story, or score them apart."
             )
         counts = _shared_out(sizes)
         n_stretches = sets.map(counts)

@@ -15,8 +15,9 @@ from mbench.core.questions import AmbiguityError, Reading
 from mbench.data.stories import assembling
 from mbench.data.stories.assembling import Table
 from mbench.data.stories.samples import on_a_grid, z_scored
-from mbench.data.stories.stretches import BLOCK, DRIFT, GAP, same_stories, stretches
+from mbench.data.stories.stretches import BLOCK, DRIFT, GAP, stretches
 from mbench.data.stories.timed_words import timed_words
+from mbench.data.stories.versions import versions
 
 LOBES = 3
 HAEMODYNAMIC, ELECTRICAL = (2, 8), (0, 0.6)  # seconds
@@ -25,6 +26,8 @@ MAX_OFFERED_DELAYS = 16
 MAX_BLOCK = 400  # samples
 TRANSIENT = 20  # seconds, in stories of at least six times that
 MAX_UNRECORDED = 0.2  # of the words
+MAX_SPAN = 1.5  # of a recording, against that of its words
+MAX_PAUSE = 15  # seconds
 
 
 def make_time_series(
@@ -133,22 +136,22 @@ def _of_the_stories(words: pd.DataFrame, samples: pd.DataFrame, notes: list[str]
 def _check_clocks(
     words: pd.DataFrame, samples: pd.DataFrame, step: float, *, is_asked: bool, notes: list[str]
 ) -> None:
-    spans = samples.groupby("story")["time"].agg(["min", "max"]).loc[words["story"]]
-    is_outside = ~words["onset"].between(
-        spans["min"].to_numpy() - step, spans["max"].to_numpy() + step
-    )
+    spans = samples.groupby("story")["time"].agg(["min", "max"])
+    told = words.groupby("story")["onset"].agg(["min", "max"])
+    first, last = (words["story"].map(spans[end]) for end in spans)
+    is_outside = ~words["onset"].between(first - step, last + step)
     shares = is_outside.groupby(words["story"]).mean()
-    if shares.max() > (0.99 if is_asked else MAX_UNRECORDED):
-        story = shares.idxmax()
-        onsets, (first, last) = words["onset"][words["story"] == story], spans.loc[[story]].iloc[0]
-        lead = first - onsets.min()
-        readings = {"take the clocks as the same": 0} if shares.max() < 1 else {}
-        readings |= {"start the words with the recording": lead} if abs(lead) > step else {}
+    is_idle = spans["max"] - spans["min"] > MAX_SPAN * (told["max"] - told["min"]) + BLOCK
+    is_odd = shares > 0.99 if is_asked else (shares > MAX_UNRECORDED) | is_idle
+    if is_odd.any():
+        story = is_odd.idxmax()
+        same = [Reading("take the two clocks as the same", {"shift": "0"})]
         raise AmbiguityError(
-            f"{shares.max():.0%} of the words of {story!r} lie outside the recording: they run "
-            f"from {onsets.min():g} to {onsets.max():g} s, and it from {first:g} to {last:g} s. "
-            "Check the units of both. The option shift adds seconds to the words' times.",
-            [] if is_asked else [Reading(k, {"shift": f"{v:g}"}) for k, v in readings.items()],
+            f"The words{assembling.of_story(story)} run from {told['min'][story]:g} to "
+            f"{told['max'][story]:g} s, but the recording from {spans['min'][story]:g} to "
+            f"{spans['max'][story]:g} s. Check the units of both. If the clocks differ, give the "
+            "seconds to add to the words' times with --option shift=SECONDS.",
+            same if shares[story] < 0.5 and not is_asked else [],
         )
     if is_outside.any():
         notes.append(
@@ -165,17 +168,22 @@ def _during_speech(
     notes: list[str],
 ) -> pd.Series:
     """Any model can tell speech from silence, and the start of speech from the rest."""
-    by_story = words.groupby("story")
+    by_story, reach = words.groupby("story"), delays[-1] * step
     first, last = by_story["onset"].min(), by_story["offset"].max()
     cut = TRANSIENT * (last - first >= 6 * TRANSIENT) if trim is None else trim
-    start, end = first + np.maximum(cut, delays[0] * step), last + delays[-1] * step
+    start = first + np.maximum(cut, delays[0] * step)
     times, stories = samples["time"], samples["story"]
-    kept = times.between(stories.map(start) - step / 2, stories.map(end))
-    if not kept.all():
-        n_lost = len(samples[~kept].drop_duplicates(["story", PLACE]))
-        seconds = f", or within {np.max(cut):g} s of its start" if np.max(cut) else ""
-        notes.append(f"{n_lost:,} sample(s) are left out, lying before or after a story{seconds}.")
-    return kept
+    within = times.between(stories.map(start) - step / 2, stories.map(last) + reach)
+    is_paused = pd.Series(False, samples.index)
+    words = words.assign(until=by_story["onset"].shift(-1))
+    for pause in words[words["until"] - words["offset"] > MAX_PAUSE].itertuples():
+        is_paused |= (stories == pause.story) & times.between(pause.offset + reach, pause.until)
+    seconds = f", or within {np.max(cut):g} s of its start" if np.max(cut) else ""
+    lost = {f"before or after a story{seconds}": ~within, "in long pauses": within & is_paused}
+    for where, rows in lost.items():
+        if n_lost := len(samples[rows].drop_duplicates(["story", PLACE])):
+            notes.append(f"{n_lost:,} sample(s) are left out, lying {where}.")
+    return within & ~is_paused
 
 
 def _middles(words: pd.DataFrame) -> np.ndarray:
@@ -215,11 +223,13 @@ def _resampling(
 
 
 def _places_in_texts(rows: pd.DataFrame, words: pd.DataFrame, step: float) -> pd.DataFrame:
-    """One text at several paces is put on the clock of the first, so that folds go by its words."""
-    places = rows[["story"]].join(same_stories(words), on="story").assign(place=rows["time"] / step)
+    """One text at several paces is put on one clock, so that folds go by its words."""
+    words = words.join(versions(words)).assign(place=_middles(words) / step)
+    stories = words.groupby("story")[["text", "set"]].first()
+    places = rows[["story"]].join(stories, on="story").assign(place=rows["time"] / step)
     told = dict(list(words.groupby("story")))
     for story, own in places[places["story"] != places["text"]].groupby("story"):
-        ours, theirs = (_middles(told[name]) / step for name in (story, own["text"].iloc[0]))
-        through = np.interp(own["place"], ours, np.linspace(0, 1, len(ours)))
-        places.loc[own.index, "place"] = np.interp(through, np.linspace(0, 1, len(theirs)), theirs)
+        ours, theirs = told[story], told[own["text"].iloc[0]]
+        numbers = np.interp(own["place"], ours["place"], ours["in_text"])
+        places.loc[own.index, "place"] = np.interp(numbers, theirs["in_text"], theirs["place"])
     return places

@@ -56,8 +56,8 @@ def timed_words(given: Table) -> tuple[pd.DataFrame, list[str]]:
         "word(s) overlap the one before, and are read in the order of their onsets": overlaps.sum(),
         "row(s) have several words, which are spread evenly over their time": n_phrases,
     }
-    ids = words["story"] + words.groupby("story").cumcount().map(".{:05}".format)
-    return words.assign(stimulus_id=ids), [f"{n:,} {what}." for what, n in counts.items() if n]
+    notes = [f"{n:,} {what}." for what, n in counts.items() if n]
+    return words.assign(stimulus_id=assembling.word_ids(words)), notes
 
 
 def _with_untimed_placed(words: pd.DataFrame) -> pd.DataFrame:

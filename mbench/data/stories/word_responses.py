@@ -10,9 +10,11 @@ from scipy import sparse
 from mbench.core.benchmark import Dataset
 from mbench.core.design import PLACE, Design
 from mbench.core.errors import MbenchError
+from mbench.data.splitters import N_FOLDS
 from mbench.data.stories import assembling
 from mbench.data.stories.assembling import Table
-from mbench.data.stories.stretches import BLOCK, DRIFT, GAP, same_stories, stretches
+from mbench.data.stories.stretches import BLOCK, DRIFT, GAP, stretches
+from mbench.data.stories.versions import versions
 
 SECONDS_A_WORD = 0.4
 
@@ -48,24 +50,22 @@ def make_word_responses(
     rows = rows.assign(position=assembling.as_numbers(rows, "position"))
     rows = assembling.in_reading_order(rows, "position")
     words = _distinct_words(rows)
-    stories = same_stories(words)
-    places = words[["story"]].assign(place=words[PLACE]).join(stories, on="story")
-    block = BLOCK / step
-    found = stretches(places, block, test_story)
+    numbers = rows.groupby(["story", "position"], sort=False).ngroup()
+    values = values[rows.index]
+    if not (answered := np.isfinite(values).any(axis=1)).any():
+        raise MbenchError("No word has a response.")
+    counts, block = words["story"].iloc[numbers[answered].unique()].value_counts(), BLOCK / step
+    is_long = counts.median() >= block / 2 or len(counts) < N_FOLDS
+    places = versions(words).rename(columns={"in_text": "place"}).assign(story=words["story"])
+    found = stretches(places, block if is_long else np.inf, test_story)
     words = words.drop(columns="group", errors="ignore").join(found.table)
 
-    numbers = rows.groupby(["story", "position"], sort=False).ngroup()
     own = words[["stimulus_id", "stimulus", "fold", "group", PLACE]].iloc[numbers]
-    values = values[rows.index]
     rows = rows.drop(columns=["word", *own], errors="ignore").join(own.set_axis(rows.index))
-    answered = np.isfinite(values).any(axis=1)
-    if not answered.any():
-        raise MbenchError("No word has a response.")
-    notes = [f"{len(words):,} words in {len(stories):,} stories. {found.note}"]
+    notes = [f"{len(words):,} words in {words['story'].nunique():,} stories. {found.note}"]
     if n_unanswered := len(words) - numbers[answered].nunique():
         notes.append(f"{n_unanswered:,} word(s) have no response, and are only context.")
 
-    is_long = words.groupby("story").size().median() >= block / 2
     weights = [_lagged(words[PLACE].to_numpy(), d) for d in assembling.checked_delays(delays)]
     design = Design(words["stimulus_id"].tolist(), weights, DRIFT * step if is_long else 0)
     return assembling.assembled(
@@ -94,13 +94,13 @@ def _distinct_words(rows: pd.DataFrame) -> pd.DataFrame:
         raise MbenchError(
             f"Position {one.position:g} of {one.story!r} has several words, such as "
             f"{one.stimulus!r} and {other.stimulus!r}. Each version of a story needs a name of its "
-            "own."
+            "own. If positions are counted by rows, no subject's row may be missing."
         )
     if (is_blank := words["stimulus"] == "").any():
         blank = words[is_blank].iloc[0]
         raise MbenchError(f"Position {blank['position']:g} of {blank['story']!r} has no word.")
     places = words.groupby("story").cumcount()
-    return words.assign(**{PLACE: places}, stimulus_id=words["story"] + places.map(".{:05}".format))
+    return words.assign(**{PLACE: places}, stimulus_id=assembling.word_ids(words))
 
 
 def _lagged(places: np.ndarray, delay: int) -> sparse.csr_array:

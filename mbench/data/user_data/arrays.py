@@ -16,7 +16,7 @@ from mbench.data.user_data.columns import RANGE, Columns, columns_named
 from mbench.data.user_data.design import find_design
 from mbench.data.user_data.options import OwnDataOptions
 from mbench.data.user_data.repeats import given_groups, refuse_unexplained
-from mbench.data.user_data.running import Responses, Roles
+from mbench.data.user_data.running import FOR_RUNNING_TEXT, Responses, Roles, refuse_options
 from mbench.data.user_data.samples import from_samples
 from mbench.data.user_data.spellings import respell
 from mbench.data.user_data.values import refuse_extremes, without_codes
@@ -99,6 +99,7 @@ def _read(array: xr.DataArray, origin: object, options: OwnDataOptions) -> Datas
     table = _rows_of(array).set_axis(range(1, len(array) + 1))
     if not imported.is_import(array) and (word := word_column(table, options)):
         return from_words(table, word, partial(_responses, array, options), options, origin)
+    refuse_options(options, FOR_RUNNING_TEXT, "whole texts")
     columns, values = Columns(table, options, origin), without_codes(array.values, options)
     notes = respell(columns)
     if not imported.is_import(array):

@@ -14,7 +14,7 @@ from pydantic import (
 
 from mbench.core.benchmark import ResponseOptions
 from mbench.core.options import Names, as_list
-from mbench.data.columns import ETHICS_TEXTS, TEXT_COLUMNS, WORD_COLUMNS
+from mbench.data.columns import ETHICS_TEXTS, TEXT_COLUMNS
 
 # Options take these in place of a column's name.
 ROWS = "rows"  # the order of the rows, or of the texts' overlaps
@@ -105,4 +105,4 @@ class TableOptions(OwnDataOptions):
             return [self.text, *self.text.split(",")]
         if self.words:
             return [self.time or "time"]
-        return [*TEXT_COLUMNS, *ETHICS_TEXTS[:2], *WORD_COLUMNS[:1]]
+        return [*TEXT_COLUMNS, *ETHICS_TEXTS[:2]]

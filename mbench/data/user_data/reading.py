@@ -24,7 +24,14 @@ from mbench.data.user_data.layouts import in_rows, with_texts_in_the_header
 from mbench.data.user_data.names import TEXT_PART
 from mbench.data.user_data.options import ROWS, TableOptions, is_none
 from mbench.data.user_data.responses import from_responses
-from mbench.data.user_data.running import in_table
+from mbench.data.user_data.running import (
+    FOR_RUNNING_TEXT,
+    in_table,
+    item_of,
+    labels,
+    named,
+    refuse_options,
+)
 from mbench.data.user_data.samples import from_samples
 from mbench.data.user_data.targets import find_label
 from mbench.data.user_data.word_rows import from_words, word_column
@@ -66,6 +73,7 @@ def table_as_dataset(data: Path | pd.DataFrame, options: TableOptions) -> Datase
             return from_samples(table, None, find, options, origin)
         if word := word_column(table, options):
             return from_words(table, word, find, options, origin)
+        refuse_options(options, FOR_RUNNING_TEXT, "whole texts")
         table, options = _as_passages(table, options, origin)
         if options.layout:
             table, options, note = in_rows(table, options, origin)
@@ -93,8 +101,9 @@ def _as_passages(
         name = column_named(table, options.position, origin)
         others = [other for other in present(table, ["position"]) if other != name]
         table = table.drop(columns=others).rename(columns={name: "position"})
-    if options.story and not is_none(options.story) and not options.group:
-        options = options.model_copy(update={"group": options.story})
+    if story := named(table, options.story, [], origin):
+        table = table.assign(story=labels(table, story)) if story[1:] or options.group else table
+        options = options.model_copy(update={"group": options.group or item_of(table, story)})
     return table, options
 
 

@@ -14,6 +14,8 @@ from mbench.core.design import PLACE
 from mbench.core.errors import MbenchError, listing
 from mbench.core.questions import AmbiguityError, Reading
 from mbench.data.columns import column_key, present
+from mbench.data.splitters import N_FOLDS
+from mbench.data.stories.time_series import SURELY_FMRI
 from mbench.data.user_data import names
 from mbench.data.user_data.column import Column
 from mbench.data.user_data.columns import Columns, columns_named
@@ -24,6 +26,9 @@ from mbench.data.user_data.values import refuse_extremes, response_values
 
 ELECTRODE = re.compile(r"(e|el|elec|electrode|ch|chan|channel|contact)_?\d+")
 TAKEN = RESERVED | {PLACE, "story", "repeat", "time", "word", "position"}
+
+FOR_RUNNING_TEXT = ["delays", "test_story", "neuroids", "repeat", "tr", "time_unit"]
+MAX_CANDIDATES = 8  # columns that are tried in a role
 
 Roles = Mapping[str, list[str]]  # the columns of the story, the subject and so on
 
@@ -57,11 +62,49 @@ def labels(table: pd.DataFrame, columns: list[str]) -> pd.Series:
     return each[0].str.cat(each[1:], "/") if each[1:] else each[0]
 
 
+def refuse_options(options: OwnDataOptions, keys: list[str], what: str) -> None:
+    for key in keys:
+        value = getattr(options, key)
+        if value is not None and value not in ("none", ["none"]):
+            raise MbenchError(f"The option {key} does not apply to {what}. Leave it out.")
+
+
+def item_of(table: pd.DataFrame, story: list[str]) -> str:
+    """Of the columns that name a story, the one whose stories share a fold."""
+    rest = [name for name in story if not names.CONDITION.fullmatch(column_key(name))] or story
+    return next((name for name in rest if table[name].nunique() >= N_FOLDS), rest[0])
+
+
+def labelling(table: pd.DataFrame, roles: Roles) -> list[Column]:
+    """The first of the unused columns that could say who read what."""
+    unused = table.columns.drop([name for columns in roles.values() for name in columns])
+    every = (Column(name, table[name]) for name in unused[:100])
+    varying = (c for c in every if not (c.has_fractions or c.is_constant))
+    return [c for c in varying if not (c.measure and c.is_numeric)][:MAX_CANDIDATES]
+
+
+def told_apart_by(table: pd.DataFrame, roles: Roles) -> list[str]:
+    """If rows with the same roles repeat: the unused columns that would tell them apart."""
+    known = list(dict.fromkeys(name for columns in roles.values() for name in columns))
+    known += _naming(table, known)
+    if not table.duplicated(known).any():
+        return []
+    few = [c.name for c in labelling(table, roles) if c.n_values < len(table) / 5]
+    return [name for name in few if not table.duplicated([*known, name]).any()]
+
+
+def _naming(table: pd.DataFrame, known: list[str]) -> list[str]:
+    """The columns that name each row's target, in a long table."""
+    if known and not table.duplicated(known).any():
+        return []
+    found = [n for n in table.columns.drop(known) if names.TARGET_NAMING.fullmatch(column_key(n))]
+    return [n for n in found if not Column(n, table[n]).has_fractions and table[n].nunique() > 1]
+
+
 def in_table(table: pd.DataFrame, options: TableOptions, origin: object, roles: Roles) -> Responses:
     """The targets are found as in any table, and may be laid out long or by subject."""
-    uses = {name: role for role, own in roles.items() for name in own}
-    naming = [n for n in table if n not in uses and names.TARGET_NAMING.fullmatch(column_key(n))]
-    naming = [n for n in naming if not Column(n, table[n]).has_fractions and table[n].nunique() > 1]
+    uses = {name: role for role, own in reversed([*roles.items()]) for name in own}
+    naming = _naming(table, list(uses))
     if options.long:
         naming = named(table, ",".join(options.long), [], origin)
     numeric = [n for n in table if n in uses or Column(n, table[n]).is_numeric]
@@ -86,7 +129,11 @@ def in_table(table: pd.DataFrame, options: TableOptions, origin: object, roles: 
         rows = pd.concat([rows.assign(subject=name) for name in targets])
         values, targets = values.T.reshape(-1, 1), ["response"]
     elif naming:
+        if not {"time", "word"} & roles.keys():
+            raise MbenchError(f"{origin} is a long table, so it needs a column of times.")
         keys, target_of = labels(rows, list(uses)), labels(rows, naming)
+        if target_of.str.isdigit().all():
+            target_of = f"{column_key(naming[0])}_" + target_of
         values, rows, targets = _widened(values[:, 0], rows.drop(columns=naming), keys, target_of)
         if options.targets:
             kept = columns_named(pd.DataFrame(columns=targets), options.targets, origin)
@@ -103,6 +150,7 @@ def made(
     **exact: Any,
 ) -> Dataset:
     """`make` gets the values and the rows, with a column for each role unless `exact` has it."""
+    refuse_options(options, ["fold", "offsets", "id"], "running text")
     values, rows, neuroids, notes = found
     own = {
         role: labels(rows, columns)
@@ -116,7 +164,8 @@ def made(
     )
     others = others.rename(columns=lambda name: f"{name} (column)" if name in TAKEN else name)
     rows = others.assign(**own, **exact)
-    if "subject" in rows and rows["subject"].nunique() > 1 and _are_own(neuroids, options):
+    are_averaged = "subject" in rows and rows["subject"].nunique() > 1 and options.level == "group"
+    if are_averaged and _are_own(rows, neuroids, options):
         values, rows, neuroids = _side_by_side(values, rows, neuroids)
     given = options.model_dump(include={"delays", "test_story", "language"}, exclude_none=True)
     dataset = make(values, rows, neuroids=neuroids, **given)
@@ -138,10 +187,14 @@ def _widened(
     return wide, rows[~keys.duplicated()], list(targets)
 
 
-def _are_own(neuroids: pd.DataFrame, options: OwnDataOptions) -> bool:
+def _are_own(rows: pd.DataFrame, neuroids: pd.DataFrame, options: OwnDataOptions) -> bool:
     ids = list(map(str, neuroids["neuroid_id"]))
-    is_open = options.neuroids is None and options.level == "group"
-    if is_open and all(ELECTRODE.fullmatch(column_key(name)) for name in ids):
+    first = rows[rows["story"] == rows["story"].iloc[0]] if "story" in rows else rows
+    is_fast = (
+        "time" in rows
+        and first["time"].drop_duplicates().sort_values().diff().median() < SURELY_FMRI
+    )
+    if not options.neuroids and (is_fast or all(ELECTRODE.fullmatch(column_key(i)) for i in ids)):
         raise AmbiguityError(
             f"{listing(ids, 3)} may be the same places in every subject, or each one's own.",
             [

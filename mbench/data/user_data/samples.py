@@ -10,17 +10,19 @@ from mbench.core.benchmark import Dataset
 from mbench.core.errors import MbenchError, listing
 from mbench.core.questions import AmbiguityError, Reading
 from mbench.data.columns import column_key, present
-from mbench.data.numbers import to_numbers
+from mbench.data.numbers import likely_numbers, to_numbers
 from mbench.data.stories.time_series import make_time_series
 from mbench.data.user_data import names, running
 from mbench.data.user_data.column import Column
 from mbench.data.user_data.options import ROWS, OwnDataOptions
-from mbench.data.user_data.word_files import read_words
+from mbench.data.user_data.word_files import STORY_COLUMNS, read_words
 
-STORY_COLUMNS = ["story", "story_id", "story_name", "section", "task", "run"]
 REPEAT_COLUMNS = ["repeat", "repetition", "rep"]
 SECONDS = {"s", "sec", "secs", "second", "seconds"}
 MILLISECONDS = {"ms", "msec", "milliseconds"}
+BY_ROWS = Reading("go by the order of the rows", {"time": ROWS})
+COUNTS = {"volume", "vol", "tr", "scan", "sample", "frame", "index"}
+MAX_CHANGES = 0.02  # from row to row, in a column that names whole series
 MIN_RATIO = 50  # of the samples' span to the words', for milliseconds
 
 
@@ -40,7 +42,7 @@ def from_samples(
     usual = [name for name in present(table, STORY_COLUMNS) if present(words, [name])]
     roles["story"] = running.named(table, options.story, usual, origin)
     words = _with_stories(words, roles["story"], options)
-    _refuse_unexplained_runs(table, roles, origin)
+    _refuse_unexplained_rows(table, roles, options.time, origin)
 
     found = find({role: columns for role, columns in roles.items() if columns})
     times, notes = _seconds(found.rows, roles, words, options, origin)
@@ -70,6 +72,9 @@ def _with_stories(words: pd.DataFrame, columns: list[str], options: OwnDataOptio
     """The words' column of stories has the name of the samples', or else is `story`."""
     theirs = present(words, columns) or present(words, STORY_COLUMNS[:3])[:1]
     own = {"story": theirs, "group": present(words, (options.group or "group").split(","))}
+    if options.group and not own["group"]:
+        raise MbenchError(f"The words have no column {options.group!r} to group stories by.")
+    _refuse_own_timings(words, theirs)
     if not columns and theirs and (stories := running.labels(words, theirs)).nunique() > 1:
         raise MbenchError(
             f"The words are of several stories: {listing(stories.unique())}. Name the samples' "
@@ -79,20 +84,50 @@ def _with_stories(words: pd.DataFrame, columns: list[str], options: OwnDataOptio
     return words.filter(["word", "onset", "offset", "duration"]).assign(**labelled)
 
 
-def _refuse_unexplained_runs(table: pd.DataFrame, roles: running.Roles, origin: object) -> None:
-    """A run may be another story, or the same one again."""
-    known = [name for columns in roles.values() for name in columns]
-    for name in table.columns.drop(known):
-        is_run = names.RUN.fullmatch(column_key(name)) or column_key(name) in STORY_COLUMNS
-        if not is_run or table[name].nunique() < 2:
-            continue
-        apart = table.drop_duplicates([*known, name])
-        if apart.duplicated(known).any() if known else True:
-            raise AmbiguityError(
-                f"{origin}: the time starts again in each {name}. If these are different stories, "
-                f"give the words a column {name} too.",
-                [Reading(f"take each {name} as the same story again", {"repeat": name})],
+def _refuse_own_timings(words: pd.DataFrame, story: list[str]) -> None:
+    """The words of several readers would be read as one jumbled text."""
+    for name in (name for name in words if names.SUBJECT.fullmatch(column_key(name))):
+        n_readers = words.groupby([*story, "onset"])[name].nunique()
+        if n_readers.median() < words.groupby(story or (lambda _: 0))[name].nunique().median():
+            raise MbenchError(
+                f"Each {name} has other times for the words. In both files, give each reading a "
+                "`story` of its own. Those with the same words will share their folds."
             )
+
+
+def _refuse_unexplained_rows(
+    table: pd.DataFrame, roles: running.Roles, asked: str | None, origin: object
+) -> None:
+    """Where a time comes again, the rows may be of other people, or other runs."""
+    if roles["time"]:
+        (time,) = roles["time"]
+        if (lacking := np.isnan(likely_numbers(table[time]))).any():
+            raise MbenchError(f"{origin}, line {table.index[lacking][0]}: {time} is no number.")
+        found = running.told_apart_by(table, roles)
+    else:
+        columns = running.labelling(table, roles)
+        if (counting := [c.name for c in columns if c.counts]) and asked != ROWS:
+            readings = [Reading(f"take {name} as the count", {"time": name}) for name in counting]
+            raise AmbiguityError(
+                f"{origin}: {counting[0]} may count the samples.", [*readings, BY_ROWS]
+            )
+        found = [c.name for c in columns if (c.strings != c.strings.shift()).mean() < MAX_CHANGES]
+        found = [name for name in found if not _is_of_series(table, name, roles)]
+    for name in found:
+        readings = [Reading(f"take each {name} as the same story again", {"repeat": name})]
+        if not (names.RUN.fullmatch(column_key(name)) or roles["subject"]):
+            readings.insert(0, Reading(f"take each {name} as a subject", {"subject": name}))
+        raise AmbiguityError(
+            f"{origin}: the time seems to start again in each {name}. If these are different "
+            f"stories, give the words a column {name} too, and add --option story={name}.",
+            readings,
+        )
+
+
+def _is_of_series(table: pd.DataFrame, name: str, roles: running.Roles) -> bool:
+    """Whether a column has one value in each series, as a subject's diagnosis has."""
+    known = [name for columns in roles.values() for name in columns]
+    return bool(known) and table.groupby(known)[name].nunique().max() == 1
 
 
 def _seconds(
@@ -108,6 +143,13 @@ def _seconds(
         series = [name for columns in roles.values() for name in columns]
         series += ["subject"] if getattr(options, "layout", None) else []
         counts = rows.groupby(series or np.zeros(len(rows))).cumcount().to_numpy()
+        lengths = rows.groupby(series or np.zeros(len(rows))).size()
+        by_story = lengths.groupby(roles["story"] or (lambda _: 0))
+        if (by_story.nunique() > 1).any():
+            raise MbenchError(
+                f"{origin}: the series of one story have {listing(sorted(set(lengths)), 3)} rows, "
+                "so some may be missing. Add a column with each row's time."
+            )
         return counts * options.tr, ["The first row of each series is at 0 s."]
     (name,) = roles["time"]
     times = to_numbers(rows[[name]], origin, getattr(options, "decimal", None)).ravel()
@@ -117,6 +159,17 @@ def _seconds(
         if not is_count:
             raise MbenchError(f"{origin}: {name} does not count the samples, so leave out tr.")
         first = int(distinct[0] == 1)
+        starts = (
+            pd.Series(times, rows.index)
+            .groupby(
+                [rows[n] for r in ("subject", "story", "repeat") for n in roles[r]] or (lambda _: 0)
+            )
+            .min()
+        )
+        if {0, 1} <= set(starts):
+            raise MbenchError(
+                f"{origin}: {name} counts from 0 in some series, and from 1 in others."
+            )
         return (times - first) * options.tr, [f"The {name} {first} is at 0 s."]
     unit = options.time_unit or ("ms" if said & MILLISECONDS else "s" if said & SECONDS else None)
     if (
@@ -126,9 +179,12 @@ def _seconds(
     ):
         unit = "ms"
     if is_count and not unit:
+        step = words["onset"].max() / distinct[-1]
+        may_be_seconds = 0.9 < step < 1.05 and not said & COUNTS
         raise AmbiguityError(
-            f"{origin}: {name} goes up by 1, so it may count the samples. If it does, give the "
-            "seconds between them, as in --option tr=2.",
-            [Reading(f"take {name} as seconds", {"time_unit": "s"})],
+            f"{origin}: {name} goes up by 1, so it may count the samples. Give the seconds between "
+            f"them with --option tr=SECONDS; the words suggest a little over {step:.2g}. If {name} "
+            "is in seconds, add --option time_unit=s.",
+            [Reading(f"take {name} as seconds", {"time_unit": "s"})] if may_be_seconds else [],
         )
     return (times / 1000, [f"{name} is in milliseconds."]) if unit == "ms" else (times, [])

@@ -15,6 +15,7 @@ from mbench.data.user_data.columns import with_distinct_names
 from mbench.data.user_data.names import name_words
 from mbench.data.user_data.options import OwnDataOptions
 
+STORY_COLUMNS = ["story", "story_id", "story_name", "section", "task", "run"]
 TIMES = {
     "onset": r"(word )?(onsets?|start|begin|xmin|tmin)",
     "offset": r"(word )?(offsets?|end|stop|xmax|tmax)",
@@ -46,7 +47,13 @@ def read_words(path: Path, options: OwnDataOptions) -> tuple[pd.DataFrame, list[
     times = pd.DataFrame(
         to_numbers(table[names], path, getattr(options, "decimal", None)), table.index, list(found)
     )
-    steps = times["onset"].diff().abs()
+    series = present(table, [*STORY_COLUMNS, *(options.story or "").split(",")])
+    steps = (
+        times["onset"]
+        .sort_values()
+        .groupby([table[name] for name in series] or (lambda _: 0))
+        .diff()
+    )
     is_large = steps[steps > 0].median() >= MIN_MILLISECONDS
     in_ms = [role for role, (_, says_ms) in found.items() if says_ms or is_large]
     times[in_ms] /= 1000

@@ -1,5 +1,6 @@
 """A user's data with a row for each word of some stories or sentences."""
 
+import re
 from collections.abc import Iterator
 from itertools import combinations, islice
 
@@ -13,6 +14,7 @@ from mbench.data.columns import WORD_COLUMNS, column_key, named_like_texts, pres
 from mbench.data.folds import linked
 from mbench.data.numbers import to_numbers
 from mbench.data.stories.word_responses import make_word_responses
+from mbench.data.text_column import is_prose
 from mbench.data.texts import words as words_of
 from mbench.data.user_data import likeness, names, running
 from mbench.data.user_data.column import Column
@@ -21,7 +23,9 @@ from mbench.data.user_data.options import ROWS, OwnDataOptions, is_none
 MIN_SINGLE = 0.8  # the share of texts that are one word
 MIN_RECURRENCE = 3  # of the commonest word, against the usual one
 MIN_STORY = 3  # words
-MAX_CANDIDATES = 8  # columns
+MIN_DRIFT = 2.5  # standard errors of a correlation
+PART = re.compile("sent|line|para|page")  # of a story
+AVERAGED = Reading("average those rows", {"subject": "none"})
 ALONE = Reading("score each word alone, out of context", {"story": "none"})
 
 
@@ -36,11 +40,21 @@ def word_column(table: pd.DataFrame, options: OwnDataOptions) -> str | None:
         counts = column.strings.value_counts()
         if column.is_numeric or (~counts.index.str.contains(" ")).mean() < MIN_SINGLE:
             continue
+        if not options.text and any(
+            _has_one_word_each(table, text, name) for text in named_like_texts(table)
+        ):
+            return None
         if is_asked or len(present(table, ["story", "position"])) == 2:
             return name
         recurs = counts.iloc[0] >= MIN_RECURRENCE * counts.median()
         return name if recurs and not is_none(options.time) else None
     return None
+
+
+def _has_one_word_each(table: pd.DataFrame, text: str, word: str) -> bool:
+    """Whether the rows are sentences, beside a column of their critical words."""
+    texts = Column(text, table[text]).strings
+    return is_prose(texts[:100]) and table[word].groupby(texts.to_numpy()).nunique().median() <= 1
 
 
 def from_words(
@@ -53,10 +67,19 @@ def from_words(
     is_settled = options.position == ROWS or roles["position"]
     if not is_settled or not (options.story or _fixes_the_word(table, roles, origin)):
         _ask(table, roles, options, origin)
-    roles["group"] = running.named(table, options.group, _item_column(roles["story"]), origin)
+    _positions(table, roles, origin)  # a cell that is no number shows here, with its line
+    if (
+        not options.subject
+        and (found := running.told_apart_by(table, roles))
+        and not roles["subject"]
+    ):
+        readings = [Reading(f"take each {name} as a subject", {"subject": name}) for name in found]
+        raise AmbiguityError(f"{origin}: each word has several rows.", [*readings, AVERAGED])
+    item = [running.item_of(table, roles["story"])] if roles["story"][1:] else []
+    roles["group"] = running.named(table, options.group, item, origin)
 
-    found = find({role: columns for role, columns in roles.items() if columns})
-    rows = found.rows
+    responses = find({role: columns for role, columns in roles.items() if columns})
+    rows = responses.rows
     positions = _positions(rows, roles, origin)
     stories = running.labels(rows, roles["story"]) if roles["story"] else pd.Series("", rows.index)
     if not options.gaps and len(roles["position"]) == 1:
@@ -64,7 +87,37 @@ def from_words(
     exact = {"position": positions, "word": rows[word]}
     if not options.group:
         exact["group"] = _versions(rows, stories, roles)
-    return running.made(make_word_responses, found, roles, options, **exact)
+    dataset = running.made(make_word_responses, responses, roles, options, **exact)
+    if not (dataset.design and dataset.design.drift) and not is_none(options.time):
+        _refuse_drift(dataset, rows, roles, origin)
+    return dataset
+
+
+def _refuse_drift(
+    dataset: Dataset, rows: pd.DataFrame, roles: running.Roles, origin: object
+) -> None:
+    """Short stories are taken as independent, which the sentences of one text are not."""
+    target, groups = dataset.target, dataset.target["group"].values
+    means = pd.DataFrame(target.values[:, :100]).groupby(groups).mean()
+    by_name = sorted(means.index, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
+    group_of = dict(zip(target["story"].values, groups, strict=True))
+    by_row = running.labels(rows, roles["story"]).map(group_of).dropna().unique()
+    alike = max(means.loc[o].corrwith(means.loc[o].shift()).mean() for o in (by_name, by_row))
+    if alike > MIN_DRIFT / len(means) ** 0.5:
+        *outer, inner = roles["story"]
+        whole = {
+            "story": ",".join(outer) or "none",
+            "position": ",".join([inner, *roles["position"]]),
+        }
+        can_join = roles["position"] and Column(inner, rows[inner]).is_numeric
+        raise AmbiguityError(
+            f"{origin}: the responses are alike from one {inner} to the next. If these were read "
+            "in this order, slow noise would pass for an effect of the words.",
+            [
+                *([Reading("read them as one running text", whole)] if can_join else []),
+                Reading("take them as independent", {"time": "none"}),
+            ],
+        )
 
 
 def _positions(table: pd.DataFrame, roles: running.Roles, origin: object) -> pd.Series:
@@ -97,28 +150,38 @@ def _readings(
     table: pd.DataFrame, roles: running.Roles, options: OwnDataOptions, origin: object
 ) -> Iterator[Reading]:
     """Those in which each story has one word at each of a run of positions, the simplest first."""
-    spoken_for = roles["word"] + roles["subject"]
-    every = (Column(name, table[name]) for name in table.columns.drop(spoken_for)[:100])
-    whole = [c for c in every if not (c.has_fractions or c.is_constant or c.measure)]
-    whole = whole[:MAX_CANDIDATES]
+    whole = running.labelling(table, {role: roles[role] for role in ("word", "subject")})
     counts = [c for c in whole if c.is_numeric and c.step == 1 and c.labels.notna().all()]
     counts = [c for c in counts if not names.ITEM.fullmatch(c.key)] or counts
     counting = [[c.name] for c in sorted(counts, key=lambda c: -(np.diff(c.numbers) == 1).mean())]
-    positions = [roles["position"]] if options.position else [*counting, []]
+    positions = [roles["position"]] if options.position else counting
     stories = [list(some) for n in range(3) for some in combinations([c.name for c in whole], n)]
-    for position in positions:
-        for story in [roles["story"]] if options.story else stories:
-            tried = {**roles, "story": story, "position": position}
-            if {*story} & {*position} or not _is_plausible(table, tried, origin):
-                continue
-            if not (position or story or options.story) and len(stories) > 1:
-                continue  # any rows could be one story
-            given = {"story": ",".join(story) or "none", "position": ",".join(position) or ROWS}
-            apart = f"each {' and '.join(story)} as a story" if story else "one story"
-            yield Reading(
-                f"read {apart}, in the order of {', '.join(position) or 'the rows'}", given
-            )
-            break
+
+    def reading(story: list[str], position: list[str]) -> Reading:
+        given = {"story": ",".join(story) or "none", "position": ",".join(position) or ROWS}
+        apart = f"each {' and '.join(story)} as a story" if story else "one story"
+        return Reading(
+            f"read {apart}, in the order of {' and '.join(position) or 'the rows'}", given
+        )
+
+    def simplest(position: list[str]) -> list[str] | None:
+        tried = [roles["story"]] if options.story else stories[not position and len(stories) > 1 :]
+        apart = (story for story in tried if not {*story} & {*position})
+        fits = (
+            s
+            for s in apart
+            if _is_plausible(table, {**roles, "story": s, "position": position}, origin)
+        )
+        return next(fits, None)
+
+    found = [(story, own) for own in positions if (story := simplest(own)) is not None]
+    if not found and not options.position and (story := simplest([])) is not None:
+        found = [(story, [])]
+    for story, position in found:
+        for inner in (name for name in story if story[1:] and position and not options.story):
+            if PART.match(column_key(inner)) and Column(inner, table[inner]).is_numeric:
+                yield reading([name for name in story if name != inner], [inner, *position])
+        yield reading(story, position)
 
 
 def _is_plausible(table: pd.DataFrame, roles: running.Roles, origin: object) -> bool:
@@ -127,12 +190,6 @@ def _is_plausible(table: pd.DataFrame, roles: running.Roles, origin: object) -> 
     sizes, spans = by_story.nunique(), by_story.max() - by_story.min() + 1
     is_dense = sizes.median() >= MIN_STORY and sizes.sum() > 0.7 * spans.sum()
     return bool(is_dense) and _fixes_the_word(table, roles, origin)
-
-
-def _item_column(story: list[str]) -> list[str]:
-    """Of a story that is named by an item and a condition, the item."""
-    rest = [name for name in story if not names.CONDITION.fullmatch(column_key(name))]
-    return rest if len(rest) == 1 < len(story) else []
 
 
 def _versions(rows: pd.DataFrame, stories: pd.Series, roles: running.Roles) -> pd.Series:

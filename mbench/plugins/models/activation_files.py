@@ -63,7 +63,10 @@ def rows_for(
 def _keys(names: Iterable[str]) -> dict[str, str]:
     """Which of the names are the text's and the id's."""
     names = list(names)
-    found = {"stimulus": named_like_texts(names), "stimulus_id": present(names, ID_COLUMNS)}
+    found = {
+        "stimulus": named_like_texts(names) or present(names, ["word"]),
+        "stimulus_id": present(names, ID_COLUMNS),
+    }
     return {key: own[0] for key, own in found.items() if own}
 
 
@@ -116,7 +119,9 @@ def keyed_table(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
         )
     keys = named_columns(table, _keys(table).values(), path)
     coords = {name: ("presentation", column.to_numpy()) for name, column in keys.items()}
-    return table.drop(columns=[*named_like_texts(table), *present(table, ID_COLUMNS)]), coords
+    return table.drop(
+        columns=[*{*_keys(table).values(), *named_like_texts(table), *present(table, ID_COLUMNS)}]
+    ), coords
 
 
 def _table(path: Path) -> xr.DataArray:
