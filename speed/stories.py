@@ -1,4 +1,4 @@
-"""Running text: Alice and a longer simulated story beside a script, and the other ways of reading."""
+"""Running text: Alice and a longer simulated story beside a script, and other ways of reading."""
 
 import json
 from pathlib import Path

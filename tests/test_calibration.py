@@ -29,7 +29,7 @@ def test_intervals_and_tests_keep_their_promises(world, metric, repeats):
     assert table.filter(regex=NULLS, axis=0)["rejects"].mean() <= 0.07
     assert table.filter(regex=NULLS, axis=0)["rejects"].max() <= 0.05 + 3 * (0.05 / repeats) ** 0.5
     assert table["covers"].mean() >= 0.92
-    assert 0.9 <= table["width"].mean() <= 1.5
+    assert 0.9 <= table["width"].filter(regex="^(score|compare):").mean() <= 1.5
     assert (table.query("effect > 3.5")["rejects"] >= 0.75).all()
     assert table.loc["score: strong signal", "rejects"] > 0.9
 

@@ -48,7 +48,10 @@ def stand_ins(real_data_folder, planted_folder, tmp_path_factory):
     for repo, _ in NAMED.values():
         save(hub_snapshot(folder / "hub", repo), *model)
     save(work / "my-checkpoint", *model)
-    corpus, small = "yes no a the you", {"max_position_embeddings": 128, "hidden_size": 8}
+    corpus, small = (
+        " ".join(["yes no you", *stories.VOCABULARY]),
+        {"max_position_embeddings": 128, "hidden_size": 8},
+    )
     for repo in ("google/flan-t5-small", "distilbert/distilgpt2"):
         speaker = tiny("gpt2", corpus=corpus, auto=transformers.AutoModelForCausalLM, **small)
         save(hub_snapshot(folder / "hub", repo), *speaker)

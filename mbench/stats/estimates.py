@@ -90,7 +90,7 @@ class Jackknife:
     def of(cls, value: float, details: Mapping[Any, xr.DataArray], name: str = "") -> Jackknife:
         influence, interaction = term_names(name)
         pairs = details[interaction].to_pandas() if interaction in details else pd.DataFrame()
-        return cls(value, details[influence].dropna("unit").to_pandas(), pairs)
+        return cls(value, details[influence].to_pandas(), pairs)
 
     @classmethod
     def mean(cls, estimates: Sequence[Jackknife]) -> Jackknife:
@@ -102,11 +102,12 @@ class Jackknife:
 
     def variables(self, name: str = "") -> xr.Dataset:
         (influence, interaction), units = term_names(name), list(self.influence.index)
-        stored = xr.Dataset({influence: ("unit", self.influence.to_numpy())}, {"unit": units})
+        unit, partner = (influence.removesuffix("influence") + dim for dim in ("unit", "partner"))
+        stored = xr.Dataset({influence: (unit, self.influence.to_numpy())}, {unit: units})
         if self.interaction.empty:
             return stored
-        pairs = ("unit", "partner"), self.interaction.loc[units, units].to_numpy()
-        return stored.assign({interaction: pairs}).assign_coords(partner=stored["unit"].values)
+        pairs = (unit, partner), self.interaction.loc[units, units].to_numpy()
+        return stored.assign({interaction: pairs}).assign_coords({partner: units})
 
     def brief_influence(self) -> list[float]:
         """Few enough digits and units to travel with a result, for marking ties."""

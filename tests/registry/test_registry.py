@@ -2,12 +2,9 @@ import subprocess
 import sys
 from importlib import metadata
 
-import numpy as np
 import pytest
 
 import mbench
-from mbench.core.assemblies import normalise, stimuli_of
-from mbench.registry import default_registry
 from mbench.store.code import library_versions
 from tests.support.plugins import Hashed, table
 
@@ -142,10 +139,7 @@ def test_a_control_may_have_several_layers(bert_folder):
     found = mbench.score(
         Hashed(), mbench.ResponseBenchmark(lambda _: demo.load(), more_controls=more)
     )
-    stimuli = stimuli_of(normalise(demo.load().target))
-    model = default_registry().create("model", bert_folder)
-    side_by_side = np.hstack(model.activations(stimuli, mbench.Extraction()).assembly.values)
-    alone = mbench.score(mbench.make_activations(side_by_side[None], stimuli), "demo.tom")
+    alone = mbench.score(bert_folder, "demo.tom", layers="last")
     assert found.controls[str(bert_folder)] == pytest.approx(alone.score, abs=1e-4)
     assert found.partition["beyond_controls"] is not None
 

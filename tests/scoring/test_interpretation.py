@@ -111,7 +111,7 @@ def test_stacking_agrees_with_a_general_optimiser():
 
     best = minimize(error, np.zeros(3), (split.train,), bounds=[(0, 1)] * 3, tol=1e-12).x
     columns = [[(one / scale)[rows] for rows in split] for one in (centred, *predictions)]
-    found = partition(*inner_products(columns, np.full(2, 0.5)))
+    (found,), _ = partition(inner_products(columns, np.full(2, 0.5), np.eye(20))[None, None])
     assert found[2] == pytest.approx(
         1 - error(best, split.test) / error(np.zeros(3), split.test), abs=1e-4
     )

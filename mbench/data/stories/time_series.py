@@ -1,7 +1,8 @@
 """A signal in time, such as fMRI or ECoG, recorded while a story was heard or read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from mbench.core.design import PLACE, SILENCE, Design
 from mbench.core.errors import MbenchError, listing
 from mbench.core.questions import AmbiguityError, Reading
 from mbench.data.stories import assembling
-from mbench.data.stories.assembling import Table
 from mbench.data.stories.samples import on_a_grid, z_scored
 from mbench.data.stories.stretches import BLOCK, DRIFT, GAP, stretches
 from mbench.data.stories.timed_words import timed_words
@@ -32,9 +32,9 @@ MAX_PAUSE = 15  # seconds
 
 def make_time_series(
     values: ArrayLike,
-    samples: Table,
-    words: Table,
-    neuroids: Table | None = None,
+    samples: Mapping[str, Any] | pd.DataFrame,
+    words: Mapping[str, Any] | pd.DataFrame,
+    neuroids: Mapping[str, Any] | pd.DataFrame | None = None,
     *,
     delays: Sequence[int] | None = None,
     shift: float | None = None,

@@ -1,6 +1,7 @@
 """A response to each word, such as a reading time or an ERP."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from mbench.core.design import PLACE, Design
 from mbench.core.errors import MbenchError
 from mbench.data.splitters import N_FOLDS
 from mbench.data.stories import assembling
-from mbench.data.stories.assembling import Table
 from mbench.data.stories.stretches import BLOCK, DRIFT, GAP, stretches
 from mbench.data.stories.versions import versions
 
@@ -21,8 +21,8 @@ SECONDS_A_WORD = 0.4
 
 def make_word_responses(
     values: ArrayLike,
-    words: Table,
-    neuroids: Table | None = None,
+    words: Mapping[str, Any] | pd.DataFrame,
+    neuroids: Mapping[str, Any] | pd.DataFrame | None = None,
     *,
     delays: Sequence[int] = (0, 1),
     step: float = SECONDS_A_WORD,
