@@ -54,6 +54,7 @@ def stand_ins(real_data_folder, planted_folder, tmp_path_factory):
     )
     for repo in ("google/flan-t5-small", "distilbert/distilgpt2"):
         speaker = tiny("gpt2", corpus=corpus, auto=transformers.AutoModelForCausalLM, **small)
+        speaker[1].bos_token = "[CLS]"
         save(hub_snapshot(folder / "hub", repo), *speaker)
     shutil.copytree(ROOT / "examples", work / "examples")
     (work / "mbench/neuro").mkdir(parents=True)

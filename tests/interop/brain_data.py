@@ -1,5 +1,6 @@
 """Brain-Score's own benchmarks beside ours, on simulated stand-ins. Run by `make interop`."""
 
+import numpy as np
 import pytest
 
 import mbench
@@ -37,10 +38,21 @@ region = language.ArtificialSubject.RecordingTarget.language_system
 score = benchmark(HuggingfaceSubject({GPT2!r}, {{region: "transformer.h.{LAYER - 1}"}}))
 print(float(score.attrs.get("raw", score)))
 """
+
+
+def short_blank():
+    """Brain-Score reads each row's whole story anew, so this is cut. One story outgrows gpt2."""
+    whole = stand_ins.blank()
+    whole = whole[whole["sentence_number_in_story"].values < 4]
+    is_long = whole["story"].values == "Boar"
+    texts = whole["stimulus"].values * np.where(is_long, 8, 1)
+    return whole.assign_coords(stimulus=("presentation", texts))
+
+
 STAND_INS = {
     "pereira.243": stand_ins.pereira,
     "pereira.384": stand_ins.pereira,
-    "blank": stand_ins.blank,
+    "blank": short_blank,
     "fedorenko": stand_ins.fedorenko,
     "tuckute": stand_ins.tuckute,
 }
