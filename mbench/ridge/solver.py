@@ -8,7 +8,7 @@ group g would have if it were left out are (I − H_gg)⁻¹ (y − Hy)_g.
 A leading `...` in a shape stands for a stack of layers, fitted at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -147,9 +147,11 @@ class GroupRidge:
             if part.shape[-2] == 1:
                 part[..., 0, :] *= _picked(corrections[..., 0, 0], chosen)
             else:
-                part[:] = sum(
-                    corrections[k] @ part * chosen[..., k, None, None, :] for k in np.unique(choice)
-                )
+                for k, some, own in _choosers(chosen):
+                    before = part.take(some, axis=-1)
+                    part[..., some] = np.where(
+                        own[..., None, :, :], corrections[k] @ before, before
+                    )
         return Fit(self._components.test @ coefficients, left_out, chosen)
 
     def training_influence(
@@ -164,9 +166,9 @@ class GroupRidge:
         test = test - test.mean(axis=-2, keepdims=True)  # a correlation does not see a shift
         if train.shape[-2] <= BY_ROW_UP_TO:
             by_row: Any = sum(
-                (test * gain[..., None, :] @ train.mT) * (gradient * own @ fit.left_out.mT)
-                for k, gain in enumerate(self._gains)
-                if (own := fit.chosen[..., k, None, :]).any()
+                (test * self._gains[k][..., None, :] @ train.mT)
+                * (gradient[..., some] * own @ fit.left_out[..., some].mT)
+                for k, some, own in _choosers(fit.chosen)
             )
             return test_units @ by_row @ train_units.T
         total = np.zeros((*train.shape[:-2], len(test_units), len(train_units)))
@@ -217,3 +219,10 @@ class GroupRidge:
 def _picked(by_penalty: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """From (n_penalties, ..., n) to (..., n, n_targets), by each target's own penalty."""
     return np.moveaxis(by_penalty, 0, -1) @ chosen
+
+
+def _choosers(chosen: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each penalty that is used, the targets that take it in any layer, and in which they do."""
+    for k, own in enumerate(np.moveaxis(chosen, -2, 0)):
+        if len(some := np.flatnonzero(own.reshape(-1, own.shape[-1]).any(axis=0))):
+            yield k, some, own[..., None, some]

@@ -45,7 +45,7 @@ def short_blank():
     whole = stand_ins.blank()
     whole = whole[whole["sentence_number_in_story"].values < 4]
     is_long = whole["story"].values == "Boar"
-    texts = whole["stimulus"].values * np.where(is_long, 8, 1)
+    texts = whole["stimulus"].values * np.where(is_long, 10, 1)
     return whole.assign_coords(stimulus=("presentation", texts))
 
 
