@@ -187,6 +187,6 @@ if __name__ == "__main__":
 
     for name, world in WORLDS.items():
         if wanted in name:
-            found = Parallel(n_jobs=-1)(delayed(repeat)(world, seed) for seed in range(n_repeats))
+            found = Parallel(n_jobs=-1)(delayed(repeat)(world, 1000 + n) for n in range(n_repeats))
             print(f"{name} (simulated; {n_repeats} repeats)")
             print(summarise(found).round(3).to_string(), end="\n\n", flush=True)
