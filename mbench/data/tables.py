@@ -17,7 +17,7 @@ from pandas.io.common import get_handle
 
 from mbench.core.errors import MbenchError, listing, one_line
 from mbench.core.limits import LIMITS, within_limit
-from mbench.data.columns import column_key
+from mbench.data.columns import WORD_COLUMNS, column_key, present
 from mbench.data.formats import JSON, suffix_of
 from mbench.data.numbers import is_word
 
@@ -74,8 +74,8 @@ def read_table(
             f"{path} has no column named {' or '.join(key_columns)}; it starts with {seen}. {hint}"
         )
     header_line, names = _first_full_row(rows)
-    # Without needed keys, a row that merely has the word "text" is no header.
-    if header and (keys_needed or header[0] >= sum(map(is_word, names))):
+    # In a column of single words, one of them may be "text".
+    if header and (keys_needed or not present(names, WORD_COLUMNS)):
         header_line, names = header[1:]
     body = [(line, cells) for line, cells in rows if line > header_line and cells != names]
     if body and "".join(body[-1][1]) == "END OF FILE":  # as Gorilla writes it

@@ -89,10 +89,8 @@ def _paired(control: xr.DataArray, names: np.ndarray, job: Job) -> np.ndarray:
     if asked and set(names) <= set(own):
         places = np.array([own.index(name) for name in names])
     else:  # only the embeddings are paired with embeddings
-        shares, first = (
-            np.cumsum(names != EMBEDDINGS) / (names != EMBEDDINGS).sum().clip(1),
-            int(own[0] == EMBEDDINGS),
-        )
+        is_higher, first = names != EMBEDDINGS, int(own[0] == EMBEDDINGS)
+        shares = is_higher.cumsum() / max(is_higher.sum(), 1)
         places = (np.ceil(shares * (len(own) - first) - 1e-9).astype(int) + first - 1).clip(0)
     if "last" in asked:
         places[-1] = len(own) - 1

@@ -134,3 +134,9 @@ def test_a_passage_has_a_control_for_position_and_its_versions_are_read_apart():
     )
     assert result.controls["position"] > 0.6
     assert max(text.count("Sentence") for text in model.texts) == 4
+
+
+def test_the_word_text_in_a_story_is_no_header(tmp_path):
+    rows = ROWS.assign(word=ROWS["word"].mask(ROWS.index == 7, "text"))
+    rows.to_csv(path := tmp_path / "times.csv", index=False)
+    assert mbench.score(LastWord(), path).n_stimuli == len(rows)

@@ -16,7 +16,8 @@ from mbench.data.user_data.columns import RANGE, Columns, columns_named
 from mbench.data.user_data.design import find_design
 from mbench.data.user_data.options import OwnDataOptions
 from mbench.data.user_data.repeats import given_groups, refuse_unexplained
-from mbench.data.user_data.running import FOR_RUNNING_TEXT, Responses, Roles, refuse_options
+from mbench.data.user_data.roles import FOR_RUNNING_TEXT, Roles, refuse_options
+from mbench.data.user_data.running import Responses
 from mbench.data.user_data.samples import from_samples
 from mbench.data.user_data.spellings import respell
 from mbench.data.user_data.values import refuse_extremes, without_codes

@@ -24,14 +24,8 @@ from mbench.data.user_data.layouts import in_rows, with_texts_in_the_header
 from mbench.data.user_data.names import TEXT_PART
 from mbench.data.user_data.options import ROWS, TableOptions, is_none
 from mbench.data.user_data.responses import from_responses
-from mbench.data.user_data.running import (
-    FOR_RUNNING_TEXT,
-    in_table,
-    item_of,
-    labels,
-    named,
-    refuse_options,
-)
+from mbench.data.user_data.roles import FOR_RUNNING_TEXT, item_of, labels, named, refuse_options
+from mbench.data.user_data.running import in_table
 from mbench.data.user_data.samples import from_samples
 from mbench.data.user_data.targets import find_label
 from mbench.data.user_data.word_rows import from_words, word_column

@@ -15,6 +15,7 @@ from mbench.data.stories.time_series import make_time_series
 from mbench.data.user_data import names, running
 from mbench.data.user_data.column import Column
 from mbench.data.user_data.options import ROWS, OwnDataOptions
+from mbench.data.user_data.roles import Roles, labelling, labels, named, subject_of, told_apart_by
 from mbench.data.user_data.word_files import STORY_COLUMNS, read_words
 
 REPEAT_COLUMNS = ["repeat", "repetition", "rep"]
@@ -37,10 +38,10 @@ def from_samples(
     words, units = read_words(options.words.expanduser(), options) if options.words else (words, [])
     assert words is not None
     roles = {"time": _time_column(table, options, origin)}
-    roles["subject"] = running.subject_of(table, options, origin)
-    roles["repeat"] = running.named(table, options.repeat, present(table, REPEAT_COLUMNS), origin)
+    roles["subject"] = subject_of(table, options, origin)
+    roles["repeat"] = named(table, options.repeat, present(table, REPEAT_COLUMNS), origin)
     usual = [name for name in present(table, STORY_COLUMNS) if present(words, [name])]
-    roles["story"] = running.named(table, options.story, usual, origin)
+    roles["story"] = named(table, options.story, usual, origin)
     words = _with_stories(words, roles["story"], options)
     _refuse_unexplained_rows(table, roles, options.time, origin)
 
@@ -60,7 +61,7 @@ def _time_column(table: pd.DataFrame, options: OwnDataOptions, origin: object) -
     if len(usual) > 1 and not options.time:
         readings = [Reading(f"take {name} as the time", {"time": name}) for name in usual]
         raise AmbiguityError(f"{origin}: the time could be {listing(usual)}.", readings)
-    if not (found := running.named(table, options.time, usual, origin)) and not options.tr:
+    if not (found := named(table, options.time, usual, origin)) and not options.tr:
         raise MbenchError(
             f"{origin} has no column named time. Name one with --option time=COLUMN; or if the "
             "rows are in order and start at 0 s, give the seconds between them with --option tr=2."
@@ -75,12 +76,12 @@ def _with_stories(words: pd.DataFrame, columns: list[str], options: OwnDataOptio
     if options.group and not own["group"]:
         raise MbenchError(f"The words have no column {options.group!r} to group stories by.")
     _refuse_own_timings(words, theirs)
-    if not columns and theirs and (stories := running.labels(words, theirs)).nunique() > 1:
+    if not columns and theirs and (stories := labels(words, theirs)).nunique() > 1:
         raise MbenchError(
             f"The words are of several stories: {listing(stories.unique())}. Name the samples' "
             "column of stories with --option story=COLUMN."
         )
-    labelled = {role: running.labels(words, found) for role, found in own.items() if found}
+    labelled = {role: labels(words, found) for role, found in own.items() if found}
     return words.filter(["word", "onset", "offset", "duration"]).assign(**labelled)
 
 
@@ -96,16 +97,16 @@ def _refuse_own_timings(words: pd.DataFrame, story: list[str]) -> None:
 
 
 def _refuse_unexplained_rows(
-    table: pd.DataFrame, roles: running.Roles, asked: str | None, origin: object
+    table: pd.DataFrame, roles: Roles, asked: str | None, origin: object
 ) -> None:
     """Where a time comes again, the rows may be of other people, or other runs."""
     if roles["time"]:
         (time,) = roles["time"]
         if (lacking := np.isnan(likely_numbers(table[time]))).any():
             raise MbenchError(f"{origin}, line {table.index[lacking][0]}: {time} is no number.")
-        found = running.told_apart_by(table, roles)
+        found = told_apart_by(table, roles)
     else:
-        columns = running.labelling(table, roles)
+        columns = labelling(table, roles)
         if (counting := [c.name for c in columns if c.counts]) and asked != ROWS:
             readings = [Reading(f"take {name} as the count", {"time": name}) for name in counting]
             raise AmbiguityError(
@@ -124,59 +125,52 @@ def _refuse_unexplained_rows(
         )
 
 
-def _is_of_series(table: pd.DataFrame, name: str, roles: running.Roles) -> bool:
+def _is_of_series(table: pd.DataFrame, name: str, roles: Roles) -> bool:
     """Whether a column has one value in each series, as a subject's diagnosis has."""
     known = [name for columns in roles.values() for name in columns]
     return bool(known) and table.groupby(known)[name].nunique().max() == 1
 
 
+def _series(rows: pd.DataFrame, roles: Roles) -> pd.Series:
+    """A label for each recording. Subjects may have come from the columns, and have no role."""
+    columns = {*roles["subject"], *roles["story"], *roles["repeat"], *present(rows, ["subject"])}
+    return labels(rows, sorted(columns)) if columns else pd.Series("", rows.index)
+
+
+def _by_rows(rows: pd.DataFrame, roles: Roles, tr: float | None, origin: object) -> np.ndarray:
+    if not tr:
+        raise MbenchError("time=rows needs the seconds between rows: add --option tr=SECONDS.")
+    series = _series(rows, roles)
+    lengths = series.map(series.value_counts())
+    if (
+        lengths.groupby(labels(rows, roles["story"]) if roles["story"] else lengths * 0).nunique()
+        > 1
+    ).any():
+        raise MbenchError(
+            f"{origin}: the series of one story have {listing(sorted(set(lengths)), 3)} rows, so "
+            "some may be missing. Add a column with each row's time."
+        )
+    return series.groupby(series).cumcount().to_numpy() * tr
+
+
 def _seconds(
-    rows: pd.DataFrame,
-    roles: running.Roles,
-    words: pd.DataFrame,
-    options: OwnDataOptions,
-    origin: object,
+    rows: pd.DataFrame, roles: Roles, words: pd.DataFrame, options: OwnDataOptions, origin: object
 ) -> tuple[np.ndarray, list[str]]:
     if not roles["time"]:
-        if not options.tr:
-            raise MbenchError("time=rows needs the seconds between rows: add --option tr=SECONDS.")
-        series = [name for columns in roles.values() for name in columns]
-        series += ["subject"] if getattr(options, "layout", None) else []
-        counts = rows.groupby(series or np.zeros(len(rows))).cumcount().to_numpy()
-        lengths = rows.groupby(series or np.zeros(len(rows))).size()
-        by_story = lengths.groupby(roles["story"] or (lambda _: 0))
-        if (by_story.nunique() > 1).any():
-            raise MbenchError(
-                f"{origin}: the series of one story have {listing(sorted(set(lengths)), 3)} rows, "
-                "so some may be missing. Add a column with each row's time."
-            )
-        return counts * options.tr, ["The first row of each series is at 0 s."]
+        return _by_rows(rows, roles, options.tr, origin), ["Each series starts at 0 s."]
     (name,) = roles["time"]
     times = to_numbers(rows[[name]], origin, getattr(options, "decimal", None)).ravel()
-    distinct, said = np.unique(times[np.isfinite(times)]), set(names.name_words(name))
+    distinct, said = np.unique(times), set(names.name_words(name))
     is_count = len(distinct) > 1 and not (distinct % 1).any() and np.median(np.diff(distinct)) == 1
     if options.tr:
         if not is_count:
             raise MbenchError(f"{origin}: {name} does not count the samples, so leave out tr.")
+        if {0, 1} <= set(pd.Series(times, rows.index).groupby(_series(rows, roles)).min()):
+            raise MbenchError(f"{origin}: {name} counts from 0 in some series, and else from 1.")
         first = int(distinct[0] == 1)
-        starts = (
-            pd.Series(times, rows.index)
-            .groupby(
-                [rows[n] for r in ("subject", "story", "repeat") for n in roles[r]] or (lambda _: 0)
-            )
-            .min()
-        )
-        if {0, 1} <= set(starts):
-            raise MbenchError(
-                f"{origin}: {name} counts from 0 in some series, and from 1 in others."
-            )
         return (times - first) * options.tr, [f"The {name} {first} is at 0 s."]
     unit = options.time_unit or ("ms" if said & MILLISECONDS else "s" if said & SECONDS else None)
-    if (
-        not unit
-        and len(distinct)
-        and np.ptp(distinct) > MIN_RATIO * np.ptp(words["onset"].dropna())
-    ):
+    if not unit and np.ptp(distinct) > MIN_RATIO * (words["onset"].max() - words["onset"].min()):
         unit = "ms"
     if is_count and not unit:
         step = words["onset"].max() / distinct[-1]

@@ -19,6 +19,15 @@ from mbench.data.texts import words as words_of
 from mbench.data.user_data import likeness, names, running
 from mbench.data.user_data.column import Column
 from mbench.data.user_data.options import ROWS, OwnDataOptions, is_none
+from mbench.data.user_data.roles import (
+    Roles,
+    item_of,
+    labelling,
+    labels,
+    named,
+    subject_of,
+    told_apart_by,
+)
 
 MIN_SINGLE = 0.8  # the share of texts that are one word
 MIN_RECURRENCE = 3  # of the commonest word, against the usual one
@@ -60,28 +69,24 @@ def _has_one_word_each(table: pd.DataFrame, text: str, word: str) -> bool:
 def from_words(
     table: pd.DataFrame, word: str, find: running.Finder, options: OwnDataOptions, origin: object
 ) -> Dataset:
-    roles = {"word": [word], "subject": running.subject_of(table, options, origin)}
-    roles["story"] = running.named(table, options.story, present(table, ["story"]), origin)
+    roles = {"word": [word], "subject": subject_of(table, options, origin)}
+    roles["story"] = named(table, options.story, present(table, ["story"]), origin)
     asked = "none" if options.position == ROWS else options.position
-    roles["position"] = running.named(table, asked, present(table, ["position"]), origin)
+    roles["position"] = named(table, asked, present(table, ["position"]), origin)
     is_settled = options.position == ROWS or roles["position"]
     if not is_settled or not (options.story or _fixes_the_word(table, roles, origin)):
         _ask(table, roles, options, origin)
     _positions(table, roles, origin)  # a cell that is no number shows here, with its line
-    if (
-        not options.subject
-        and (found := running.told_apart_by(table, roles))
-        and not roles["subject"]
-    ):
+    if not options.subject and (found := told_apart_by(table, roles)) and not roles["subject"]:
         readings = [Reading(f"take each {name} as a subject", {"subject": name}) for name in found]
         raise AmbiguityError(f"{origin}: each word has several rows.", [*readings, AVERAGED])
-    item = [running.item_of(table, roles["story"])] if roles["story"][1:] else []
-    roles["group"] = running.named(table, options.group, item, origin)
+    item = [item_of(table, roles["story"])] if roles["story"][1:] else []
+    roles["group"] = named(table, options.group, item, origin)
 
     responses = find({role: columns for role, columns in roles.items() if columns})
     rows = responses.rows
     positions = _positions(rows, roles, origin)
-    stories = running.labels(rows, roles["story"]) if roles["story"] else pd.Series("", rows.index)
+    stories = labels(rows, roles["story"]) if roles["story"] else pd.Series("", rows.index)
     if not options.gaps and len(roles["position"]) == 1:
         _refuse_gaps(stories, positions, roles["position"][0], origin)
     exact = {"position": positions, "word": rows[word]}
@@ -93,15 +98,13 @@ def from_words(
     return dataset
 
 
-def _refuse_drift(
-    dataset: Dataset, rows: pd.DataFrame, roles: running.Roles, origin: object
-) -> None:
+def _refuse_drift(dataset: Dataset, rows: pd.DataFrame, roles: Roles, origin: object) -> None:
     """Short stories are taken as independent, which the sentences of one text are not."""
     target, groups = dataset.target, dataset.target["group"].values
     means = pd.DataFrame(target.values[:, :100]).groupby(groups).mean()
     by_name = sorted(means.index, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
     group_of = dict(zip(target["story"].values, groups, strict=True))
-    by_row = running.labels(rows, roles["story"]).map(group_of).dropna().unique()
+    by_row = labels(rows, roles["story"]).map(group_of).dropna().unique()
     alike = max(means.loc[o].corrwith(means.loc[o].shift()).mean() for o in (by_name, by_row))
     if alike > MIN_DRIFT / len(means) ** 0.5:
         *outer, inner = roles["story"]
@@ -120,7 +123,7 @@ def _refuse_drift(
         )
 
 
-def _positions(table: pd.DataFrame, roles: running.Roles, origin: object) -> pd.Series:
+def _positions(table: pd.DataFrame, roles: Roles, origin: object) -> pd.Series:
     if not roles["position"]:
         keys = roles["subject"] + roles["story"]
         return table.groupby(keys or np.zeros(len(table))).cumcount()
@@ -128,15 +131,13 @@ def _positions(table: pd.DataFrame, roles: running.Roles, origin: object) -> pd.
     return numbers[0] if numbers.shape[1] == 1 else numbers.groupby(list(numbers)).ngroup()
 
 
-def _fixes_the_word(table: pd.DataFrame, roles: running.Roles, origin: object) -> bool:
+def _fixes_the_word(table: pd.DataFrame, roles: Roles, origin: object) -> bool:
     places = table[roles["story"]].assign(_at=_positions(table, roles, origin))
     words = places.assign(_word=table[roles["word"][0]]).drop_duplicates()
     return not words.duplicated(list(places)).any()
 
 
-def _ask(
-    table: pd.DataFrame, roles: running.Roles, options: OwnDataOptions, origin: object
-) -> None:
+def _ask(table: pd.DataFrame, roles: Roles, options: OwnDataOptions, origin: object) -> None:
     readings = list(islice(_readings(table, roles, options, origin), MAX_READINGS // 2))
     raise AmbiguityError(
         f"{origin}: the rows seem to be the single words of a running text. To read them in "
@@ -147,10 +148,10 @@ def _ask(
 
 
 def _readings(
-    table: pd.DataFrame, roles: running.Roles, options: OwnDataOptions, origin: object
+    table: pd.DataFrame, roles: Roles, options: OwnDataOptions, origin: object
 ) -> Iterator[Reading]:
     """Those in which each story has one word at each of a run of positions, the simplest first."""
-    whole = running.labelling(table, {role: roles[role] for role in ("word", "subject")})
+    whole = labelling(table, {role: roles[role] for role in ("word", "subject")})
     counts = [c for c in whole if c.is_numeric and c.step == 1 and c.labels.notna().all()]
     counts = [c for c in counts if not names.ITEM.fullmatch(c.key)] or counts
     counting = [[c.name] for c in sorted(counts, key=lambda c: -(np.diff(c.numbers) == 1).mean())]
@@ -184,19 +185,19 @@ def _readings(
         yield reading(story, position)
 
 
-def _is_plausible(table: pd.DataFrame, roles: running.Roles, origin: object) -> bool:
-    stories = running.labels(table, roles["story"]) if roles["story"] else np.zeros(len(table))
+def _is_plausible(table: pd.DataFrame, roles: Roles, origin: object) -> bool:
+    stories = labels(table, roles["story"]) if roles["story"] else np.zeros(len(table))
     by_story = _positions(table, roles, origin).groupby(stories)
     sizes, spans = by_story.nunique(), by_story.max() - by_story.min() + 1
     is_dense = sizes.median() >= MIN_STORY and sizes.sum() > 0.7 * spans.sum()
     return bool(is_dense) and _fixes_the_word(table, roles, origin)
 
 
-def _versions(rows: pd.DataFrame, stories: pd.Series, roles: running.Roles) -> pd.Series:
+def _versions(rows: pd.DataFrame, stories: pd.Series, roles: Roles) -> pd.Series:
     """A label that stories share if they are versions of one item."""
     bags = rows[roles["word"][0]].astype(str).groupby(stories).unique()
     alike = likeness.variants([tuple(words_of(" ".join(own))) for own in bags])
-    ties = [stories, *([running.labels(rows, roles["group"])] if roles["group"] else [])]
+    ties = [stories, *([labels(rows, roles["group"])] if roles["group"] else [])]
     ties += [] if alike is None else [stories.map(pd.Series(alike, bags.index))]
     return pd.Series(linked(*ties), rows.index)
 
