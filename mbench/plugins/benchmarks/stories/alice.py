@@ -76,7 +76,7 @@ def _load(region: str | None, options: DelayOptions) -> Dataset:
     dataset = make_time_series(
         values.reshape(len(samples), -1),
         samples.assign(story="alice"),
-        words,
+        words.assign(story="alice"),
         {"neuroid_id": list(REGIONS)},
         delays=options.delays,
     )
